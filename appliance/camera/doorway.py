@@ -23,6 +23,7 @@ WAITS_AFTER_NO_MATCH_S = (0.45, 1.8)
 WAIT_S = 0.35  # after any other answer, since a badge may be shown at any moment
 _LIVE_S = 0.25  # a camera that has not seen the face for longer has dropped out
 _GONE_S = 0.7
+_OUTAGE_S = 2.0  # a camera that comes back after longer starts afresh
 _LOOKING_AWAY_S = 10.0  # someone who still stands there may hide their face for this long
 _STEPPED_BACK_MM = 300.0
 _SAME_PERSON_CHANCE = 1e-3
@@ -74,8 +75,16 @@ class Doorway:
         """`see`, with no offer."""
         if camera not in self.views:
             self.views[camera] = View(self._recogniser.atlas, self._zone)
-        self.views[camera].see(frame)
-        self._first_s, self._now_s = min(self._first_s, frame.captured_s), max(self._now_s, frame.captured_s)
+        view = self.views[camera]
+        if frame.captured_s > view.seen_s + _OUTAGE_S:
+            view.track = None
+        view.see(frame)
+        self._first_s = min(self._first_s, frame.captured_s)
+        self.wait(frame.captured_s)
+
+    def wait(self, now_s: float) -> None:
+        """Time passes, with or without frames."""
+        self._now_s = max(self._now_s, now_s)
         hints = [view.hint(self._now_s) for view in self.views.values() if self._is_live(view)]
         self.hint = min(hints, key=_BEST_FIRST.index, default=Hint.NOBODY)
         if self.approach:

@@ -1,12 +1,16 @@
 """Any depth camera as the door's scanner: each person who steps up is one attempt."""
 
+import math
+from collections import deque
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from appliance.camera.condition import Condition
 from appliance.camera.doorway import Approach, Doorway, Offer
 from appliance.camera.frames import DepthFrame, Intrinsics
 from appliance.camera.warm_up import warm_up
@@ -35,11 +39,15 @@ class _Visitor:
 class DepthSender:
     """For one door, and one thread. An absent daemon gives the outcome `not_ready`, and ends nothing."""
 
-    def __init__(self, scanner: Scanner, zone: Zone = ANYWHERE) -> None:
+    def __init__(self, scanner: Scanner, zone: Zone = ANYWHERE, cameras: Iterable[str] = ()) -> None:
+        """`cameras` names those that are expected, so that one that never gives a frame is a fault too."""
         warm_up(recogniser := Recogniser())
         self._scanner, self._doorway = scanner, Doorway(recogniser, zone)
         self._visitor: _Visitor | None = None
         self._outcomes: list[Decision] = []
+        self._conditions = {name: Condition(scanner.clock()) for name in cameras}
+        # Silence counts up to a few frames ago: after a hold-up here, other cameras' frames may be waiting.
+        self._recent_s = deque([-math.inf], maxlen=8)
 
     def __enter__(self) -> Self:
         return self
@@ -53,6 +61,11 @@ class DepthSender:
         """What to tell the person at the door."""
         return self._doorway.hint
 
+    @property
+    def faults(self) -> dict[str, str]:
+        """What is wrong with each camera that does not work."""
+        return {name: each.fault for name, each in self._conditions.items() if each.fault}
+
     def see(
         self,
         depth: NDArray[np.uint16],
@@ -64,17 +77,46 @@ class DepthSender:
     ) -> list[Decision]:
         """Takes a frame, and gives the outcome of each attempt that has ended since the last."""
         captured_s = self._scanner.clock() if captured_s is None else captured_s
+        frame, condition = DepthFrame(depth, intrinsics, captured_s, unit_mm), self._condition(camera)
         self._collect(wait=False)
-        offer = self._doorway.see(DepthFrame(depth, intrinsics, captured_s, unit_mm), camera)
-        self._send(offer, last=False)
-        outcomes, self._outcomes = self._outcomes, []
-        return outcomes
+        shown = replace(frame, depth=np.zeros_like(depth)) if condition.is_repeat(frame) else frame
+        self._send(self._doorway.see(shown, camera), last=False)
+        track = self._doorway.views[camera].track
+        condition.judge(frame, track.distance_mm if track and track.seen_s == captured_s else None)
+        self._recent_s.append(captured_s)
+        self._note_silence(min(self._recent_s))
+        return self._take_outcomes()
+
+    def idle(self) -> list[Decision]:
+        """Call it when no frame has come for a moment, so that attempts end and faults are noticed."""
+        now_s = self._scanner.clock()
+        self._collect(wait=False)
+        self._doorway.wait(now_s)
+        self._send(None, last=False)
+        self._note_silence(now_s)
+        return self._take_outcomes()
+
+    def camera_failed(self, name: str, problem: str) -> None:
+        """A fault that the camera's driver has named. That camera's next frame clears it."""
+        self._condition(name).fail(problem or "it has failed")
 
     def finish(self) -> list[Decision]:
         """The frames have ended. Sends what is left of them, and waits for the outcome."""
         self._collect(wait=True)
         self._send(self._doorway.finish(), last=True)
         self._end_visit()
+        return self._take_outcomes()
+
+    def _condition(self, camera: str) -> Condition:
+        if camera not in self._conditions:
+            self._conditions[camera] = Condition(self._scanner.clock())
+        return self._conditions[camera]
+
+    def _note_silence(self, now_s: float) -> None:
+        for condition in self._conditions.values():
+            condition.wait(now_s)
+
+    def _take_outcomes(self) -> list[Decision]:
         outcomes, self._outcomes = self._outcomes, []
         return outcomes
 
