@@ -2,6 +2,7 @@
 
 import tomllib
 from enum import StrEnum
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -48,6 +49,23 @@ class Asks(StrEnum):
     FACE = "face"
     BADGE_FACE = "badge_face"
     FACE_PIN = "face_pin"
+
+
+class CameraKind(StrEnum):
+    """A RealSense model."""
+
+    D415 = "d415"
+    D435 = "d435"
+    D405 = "d405"
+
+
+class Preset(StrEnum):
+    """The maker's sets of values for a RealSense's stereo matcher."""
+
+    DEFAULT = "default"
+    HIGH_ACCURACY = "high_accuracy"
+    MEDIUM_DENSITY = "medium_density"
+    HIGH_DENSITY = "high_density"
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -145,6 +163,47 @@ class ScannerConfig(_Section, frozen=True):
         )
 
 
+class CameraConfig(_Section, frozen=True):
+    kind: CameraKind
+    name: Annotated[str, Meta(pattern=r"^\w[\w -]{0,31}\Z")] | None = None
+    serial: Annotated[str, Meta(pattern=r"^[0-9A-Za-z]{1,32}\Z")] | None = None
+    width: Annotated[int, Meta(ge=240, le=1280)] | None = None
+    height: Annotated[int, Meta(ge=240, le=800)] | None = None
+    fps: Annotated[int, Meta(ge=10, le=90)] = 30
+    preset: Preset = Preset.DEFAULT
+    laser_mw: Annotated[int, Meta(ge=0, le=360)] = 150
+
+    def __post_init__(self) -> None:
+        if bool(self.width) != bool(self.height):
+            raise ValueError("Give both `width` and `height`, or neither")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """By default, that at which the maker says this model measures best."""
+        if self.width and self.height:
+            return self.width, self.height
+        return (1280, 720) if self.kind is CameraKind.D415 else (848, 480)
+
+
+class CamerasConfig(_Section, frozen=True):
+    first: CameraConfig | None = None
+    second: CameraConfig | None = None
+    third: CameraConfig | None = None
+
+    def __post_init__(self) -> None:
+        cameras = [(key, camera) for key, camera in asdict(self).items() if camera]
+        for (key, one), (other_key, other) in combinations(cameras, 2):
+            both = f"`cameras.{key}` and `cameras.{other_key}`"
+            if (one.name or key) == (other.name or other_key):
+                raise ValueError(f"{both} have the same `name`")
+            if one.kind is other.kind and not (one.serial and other.serial and one.serial != other.serial):
+                raise ValueError(f"{both} are of one kind, so each needs its own `serial`")
+
+    @property
+    def by_name(self) -> dict[str, CameraConfig]:
+        return {camera.name or key: camera for key, camera in asdict(self).items() if camera}
+
+
 class OsdpConfig(_Section, frozen=True):
     port: Path | None = None
     baud: _Baud = 9600
@@ -232,6 +291,7 @@ class Config(_Section, frozen=True):
     door: DoorConfig = DoorConfig()
     attempt: AttemptConfig = AttemptConfig()
     scanner: ScannerConfig = ScannerConfig()
+    cameras: CamerasConfig = CamerasConfig()
     osdp: OsdpConfig = OsdpConfig()
     worker: WorkerConfig = WorkerConfig()
     log: LogConfig = LogConfig()
@@ -253,6 +313,7 @@ class Config(_Section, frozen=True):
             raise ValueError('With `osdp.port` the panel works the lock, so `relay.driver` must be "none"')
 
 
+_CHOICES = {"driver": Driver, "mode": Asks, "active": Circuit, "kind": CameraKind, "preset": Preset}
 KEYS = [f"{section.name}.{key.name}" for section in fields(Config) for key in fields(section.type)]
 
 
@@ -316,9 +377,13 @@ def config_from(tables: Tables, path: Path) -> Config:
         return msgspec.convert(tables, Config, dec_hook=convert)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
-        for key, choices in {"relay.driver`": Driver, "door.mode`": Asks, ".active`": Circuit}.items():
-            if problem.endswith(key):
+        for key, choices in _CHOICES.items():
+            if problem.endswith(f".{key}`"):
                 problem += f". The choices are {', '.join(choices)}."
+        if problem.endswith(".serial`"):
+            problem += '. Write it in quotes, like "012345678901".'
+        if problem.endswith(".name`"):
+            problem += ". A name has up to 32 letters, digits, spaces and hyphens."
         if "Expected `array`" in problem:
             problem += '. A list is written like ["mon-fri 09:00-17:00"] or [0, 0, 0].'
         raise SetupError(f"{path}: {problem}") from error

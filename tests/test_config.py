@@ -90,3 +90,40 @@ def test_a_missing_or_undecodable_file_is_explained(path):
     path.write_text(default_text(), encoding="utf-16")
     with pytest.raises(SetupError, match="UTF-8"):
         load_config(path)
+
+
+def test_each_camera_has_a_name_and_its_models_best_size(path):
+    settings = {
+        "cameras.first": {"kind": "d415"},
+        "cameras.second": {"kind": "d435", "name": "Süd 2", "serial": "007"},
+        "cameras.third": {"kind": "d405", "width": 640, "height": 360},
+    }
+    cameras = parse_config(edited(default_text(), settings), path).cameras.by_name
+    assert {name: (each.size, each.fps, each.serial) for name, each in cameras.items()} == {
+        "first": ((1280, 720), 30, None),
+        "Süd 2": ((848, 480), 30, "007"),
+        "third": ((640, 360), 30, None),
+    }
+
+
+@pytest.mark.parametrize(
+    ("second", "named"),
+    [
+        ({}, "`kind`.*cameras.second"),
+        ({"kind": "D435"}, "cameras.second.kind.*d415, d435, d405"),
+        ({"kind": "d435", "serial": 123}, "cameras.second.serial.*in quotes"),
+        ({"kind": "d435", "name": "../x"}, "cameras.second.name.*letters"),
+        ({"kind": "d435", "name": "x\n"}, "cameras.second.name"),
+        ({"kind": "d435", "name": "first"}, "cameras.first` and `cameras.second` have the same `name"),
+        ({"kind": "d435", "width": 640}, "`height`.*cameras.second"),
+        ({"kind": "d435", "fps": 6}, "cameras.second.fps"),
+        ({"kind": "d435", "preset": "hand"}, "cameras.second.preset.*high_accuracy"),
+        ({"kind": "d435", "rate": 30}, "`rate`.*cameras.second"),
+        ({"kind": "d415"}, "each needs its own `serial`"),
+        ({"kind": "d415", "serial": "1"}, "each needs its own `serial`"),
+    ],
+)
+def test_an_unclear_camera_is_refused_by_its_key(path, second, named):
+    settings = {"cameras.first": {"kind": "d415", "serial": "1"}, "cameras.second": second}
+    with pytest.raises(SetupError, match=named):
+        parse_config(edited(default_text(), settings), path)

@@ -87,14 +87,16 @@ class Recording:
 
 
 def write_recording(folder: Path, frames: Sequence[DepthFrame]) -> None:
-    """Into a new folder. The frames are one camera's."""
+    """Into a new folder. The frames are one camera's. They may show a face, so the files are private."""
     lens, (height, width) = frames[0].intrinsics, frames[0].depth.shape
     matrix = [lens.fx, 0, 0, 0, lens.fy, 0, lens.cx, lens.cy, 1]
-    (folder / FRAMES_FOLDER).mkdir(parents=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    (folder / FRAMES_FOLDER).mkdir(0o700)
     described = _Described(width, height, matrix, 1000 / frames[0].unit_mm)
     (folder / INTRINSICS_FILE).write_bytes(msgspec.json.encode(described))
     for number, frame in enumerate(frames):
-        Image.fromarray(frame.depth).save(folder / FRAMES_FOLDER / f"{number:06d}.png", compress_level=1)
+        (path := folder / FRAMES_FOLDER / f"{number:06d}.png").touch(0o600)
+        Image.fromarray(frame.depth).save(path, compress_level=1)
 
 
 def _in_order(path: Path) -> list[str]:

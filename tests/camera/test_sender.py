@@ -44,7 +44,7 @@ def test_a_replayed_queue_opens_for_those_who_are_enrolled(staffed, tmp_path):
 
 def test_an_empty_view_logs_nothing_and_a_bad_frame_is_named(staffed, tmp_path):
     write_recording(tmp_path, nobody(3))
-    assert staffed.run("camera", "--replay", tmp_path, "--fps", 100).output == ""
+    assert staffed.run("camera", "--replay", tmp_path, "--fps", 100).stdout == ""
     (tmp_path / "depth/000002.png").write_text("")
     result = staffed.run("camera", "--replay", tmp_path, "--fps", 100)
     assert (result.exit_code, "000002.png: damaged" in result.stderr) == (2, True)

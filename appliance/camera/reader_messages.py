@@ -1,0 +1,16 @@
+"""What a camera's reader process tells the process that started it."""
+
+import msgspec
+
+MOST_BYTES = 4096
+
+
+class FrameInfo(msgspec.Struct, frozen=True):
+    """The shared memory now holds this frame's pixels, until the reader is asked for the next."""
+
+    pinhole: tuple[float, float, float, float]  # fx, fy, cx, cy
+    unit_mm: float
+    captured_s: float
+
+
+Message = FrameInfo | str  # text says why there are no frames
