@@ -1,6 +1,6 @@
 """Build the folder from which a board is installed with no network. Needs pip, apt and Debian's archive keys.
 
-Usage: python3 tools/bundle.py OUT --arch x86_64|aarch64 [--suite bookworm|trixie]
+Usage: python3 tools/bundle.py OUT --arch x86_64|aarch64 [--suite bookworm|trixie] [--realsense [WHEEL]]
 """
 
 import argparse
@@ -9,6 +9,8 @@ import json
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +21,7 @@ MIRROR = "http://deb.debian.org/debian"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def add_wheels(folder: Path, arch: str, suite: str) -> None:
+def add_wheels(folder: Path, arch: str, suite: str, extras: str) -> None:
     python, glibc = SUITES[suite]
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
@@ -27,11 +29,12 @@ def add_wheels(folder: Path, arch: str, suite: str) -> None:
     platforms = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, glibc + 1))]
     target = ["--only-binary=:all:", f"--python-version={python}"]
     target += [f"--platform={platform}_{arch}" for platform in reversed(platforms)]
-    subprocess.run([*pip, "download", *target, "--dest", folder, f"{project}[osdp]", "pip"], check=True)
+    subprocess.run([*pip, "download", *target, "--dest", folder, f"{project}[{extras}]", "pip"], check=True)
 
 
-def add_systemd_python(folder: Path, arch: str, suite: str) -> None:
-    """It has no wheels. apt checks Debian's signatures, and leaves this computer's own lists alone."""
+@contextmanager
+def debian_packages(names: list[str], arch: str, suite: str) -> Iterator[Path]:
+    """A folder with their files. apt checks Debian's signatures, and leaves this computer's lists alone."""
     with TemporaryDirectory() as name:
         state = Path(name)
         (state / "lists/partial").mkdir(parents=True)
@@ -48,10 +51,33 @@ def add_systemd_python(folder: Path, arch: str, suite: str) -> None:
         }
         apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in options.items())]
         subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "download", "python3-systemd"], cwd=state, check=True)
-        subprocess.run(["dpkg-deb", "--extract", *state.glob("*.deb"), state / "files"], check=True)
-        shutil.copytree(state / "files/usr/lib/python3/dist-packages/systemd", folder)
-        shutil.copy(state / "files/usr/share/doc/python3-systemd/copyright", folder)
+        subprocess.run([*apt, "download", *names], cwd=state, check=True)
+        yield state
+
+
+def add_debian_packages(out: Path, arch: str, suite: str, *, libusb: bool) -> None:
+    """systemd-python has no wheels, and pyrealsense2's do not hold libusb."""
+    with debian_packages(["python3-systemd", *["libusb-1.0-0"] * libusb], arch, suite) as state:
+        files, folder = state / "files", out / "python3-systemd"
+        subprocess.run(["dpkg-deb", "--extract", *state.glob("python3-systemd_*.deb"), files], check=True)
+        shutil.copytree(files / "usr/lib/python3/dist-packages/systemd", folder)
+        shutil.copy(files / "usr/share/doc/python3-systemd/copyright", folder)
+        for package in state.glob("libusb*.deb"):
+            (out / "libusb").mkdir()
+            shutil.copy(package, out / "libusb/libusb-1.0-0.deb")
+
+
+def check_realsense(realsense: Path | bool, arch: str, suite: str) -> None:
+    """Raises `ValueError`."""
+    python = SUITES[suite][0]
+    if realsense is True and arch != "x86_64":
+        raise ValueError(
+            f"the maker has no pyrealsense2 wheel for {arch} with Python {python}. "
+            "Build one as docs/cameras.md says, and name it after --realsense."
+        )
+    pattern = f"pyrealsense2-*-cp{python.replace('.', '')}-*{arch}.whl"
+    if isinstance(realsense, Path) and not (realsense.is_file() and realsense.match(pattern)):
+        raise ValueError(f"{realsense} is not a file with a name like {pattern}")
 
 
 def seal(bundle: Path) -> None:
@@ -63,10 +89,14 @@ def seal(bundle: Path) -> None:
     (bundle / "SHA256SUMS").write_text("".join(lines))
 
 
-def build(out: Path, arch: str, suite: str) -> None:
+def build(out: Path, arch: str, suite: str, realsense: Path | bool = False) -> None:
+    """`realsense` is a wheel of pyrealsense2, or `True` for the maker's."""
+    check_realsense(realsense, arch, suite)
     out.mkdir(parents=True)
-    add_wheels(out / "wheels", arch, suite)
-    add_systemd_python(out / "python3-systemd", arch, suite)
+    add_wheels(out / "wheels", arch, suite, "osdp,realsense" if realsense is True else "osdp")
+    if isinstance(realsense, Path):
+        shutil.copy(realsense, out / "wheels")
+    add_debian_packages(out, arch, suite, libusb=bool(realsense))
     for name in ("systemd", "firmware-config"):
         shutil.copytree(ROOT / name, out / name)
     shutil.copy(ROOT / "tools/install.py", out)
@@ -79,9 +109,18 @@ if __name__ == "__main__":
     parser.add_argument("out", metavar="OUT", type=Path, help="a new folder")
     parser.add_argument("--arch", required=True, choices=DEBIAN_ARCHITECTURES, help="the board's `uname -m`")
     parser.add_argument("--suite", default="bookworm", choices=SUITES, help="its Debian release")
+    parser.add_argument(
+        "--realsense",
+        nargs="?",
+        const=True,
+        default=False,
+        type=Path,
+        metavar="WHEEL",
+        help="add the driver for RealSense cameras: the maker's wheel, or one that you built",
+    )
     asked = parser.parse_args()
     try:
-        build(asked.out, asked.arch, asked.suite)
-    except (OSError, subprocess.CalledProcessError) as error:
+        build(asked.out, asked.arch, asked.suite, asked.realsense)
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
         sys.exit(f"The bundle is not finished: {error}")
     print(f"Copy {asked.out} to a stick. On the board, run its install.py.")

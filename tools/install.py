@@ -1,6 +1,7 @@
 """Install facelatch on this board from the bundle that holds this file, or upgrade it, or remove it."""
 
 import argparse
+import ctypes.util
 import fcntl
 import hashlib
 import json
@@ -21,6 +22,7 @@ COMMAND = Path("/usr/local/bin/facelatch")
 CONFIG = Path("/etc/facelatch/facelatch.toml")
 STATE = Path("/var/lib/facelatch")
 CACHE = Path("/var/cache/facelatch")
+CAMERA_CACHE = Path("/var/cache/facelatch-camera")
 UNITS = Path("/etc/systemd/system")
 PORT_RULE = Path("/etc/udev/rules.d/70-facelatch.rules")  # it hides the general rule of the same name
 LOCK = Path("/run/facelatch-install.lock")
@@ -33,6 +35,9 @@ BOARD_FILES = {
     "systemd/sysusers.conf": Path("/etc/sysusers.d/facelatch.conf"),
     "systemd/tmpfiles.conf": Path("/etc/tmpfiles.d/facelatch.conf"),
     "firmware-config/70-facelatch.rules": Path("/usr/local/lib/udev/rules.d/70-facelatch.rules"),
+    "firmware-config/72-facelatch-camera.rules": Path(
+        "/usr/local/lib/udev/rules.d/72-facelatch-camera.rules"
+    ),
     "firmware-config/85-brltty.rules": Path("/etc/udev/rules.d/85-brltty.rules"),
     "firmware-config/watchdog.conf": Path("/etc/systemd/system.conf.d/facelatch.conf"),
     "firmware-config/journal.conf": Path("/etc/systemd/journald.conf.d/facelatch.conf"),
@@ -43,6 +48,7 @@ RECOVERY_TEXT = """\
 Description=Finish or undo a facelatch upgrade that was cut short
 ConditionPathExists={upgrade}
 Before=facelatch.service facelatch-web.service facelatch-bridge.service facelatch-backup.service
+Before=facelatch-camera.service
 StartLimitIntervalSec=0
 
 [Service]
@@ -142,8 +148,8 @@ def port_rule(properties: dict[str, str]) -> str:
 
 
 def board_files(release: Path) -> dict[Path, Path]:
-    """Each file outside the release, and the file in it of which that is a copy."""
-    files = {place: release / name for name, place in BOARD_FILES.items()}
+    """Each file outside the release, and the file in it of which that is a copy. Old releases have fewer."""
+    files = {place: release / name for name, place in BOARD_FILES.items() if (release / name).exists()}
     for unit in release.glob("systemd/facelatch*"):
         files[UNITS / unit.name] = unit
         if unit.suffix == ".service":
@@ -172,7 +178,7 @@ def try_out(release: Path) -> None:
     """As the daemon's user, so that the code which this compiles is the daemon's to use."""
     run("systemd-sysusers", release / "systemd/sysusers.conf")
     run("systemd-tmpfiles", "--create", release / "systemd/tmpfiles.conf")
-    for compiled in list(CACHE.rglob("*.nb[ic]")):
+    for compiled in [*CACHE.rglob("*.nb[ic]"), *CAMERA_CACHE.rglob("*.nb[ic]")]:
         if not compiled.stat().st_size:  # a power cut left it so, and numba would fail on it for good
             compiled.unlink()
     as_daemon = ["runuser", "-u", "facelatch", "--", "env", f"XDG_CACHE_HOME={CACHE}"]
@@ -180,6 +186,30 @@ def try_out(release: Path) -> None:
         output(*as_daemon, release / "bin/facelatch", "--config", CONFIG, "config", "show")
     print("Trying it on a simulated door.")
     output(*as_daemon, release / "bin/facelatch", "demo")
+
+
+def settings(release: Path) -> dict[str, object]:
+    shown = output(release / "bin/facelatch", "--config", CONFIG, "config", "show", "--json")
+    return {each["key"]: each["value"] for each in map(json.loads, shown.splitlines())}
+
+
+def require_camera_driver(files: list[Path]) -> None:
+    if not any(name.match("wheels/pyrealsense2-*.whl") for name in files):
+        raise Refused("this door has a camera, and the bundle has no driver. Build one with --realsense.")
+
+
+def add_libusb(files: list[Path]) -> None:
+    """pyrealsense2 does not load without it, and a small system may lack it."""
+    packages = [BUNDLE / name for name in files if name.match("libusb/*.deb")]
+    if packages and not ctypes.util.find_library("usb-1.0"):
+        run("dpkg", "--install", *packages)
+
+
+def try_cameras(release: Path) -> None:
+    """As their user, so that their service need not compile its code while people wait at the door."""
+    print("Checking the cameras' driver.")
+    as_camera = ["runuser", "-u", "facelatch-camera", "--", "env", f"XDG_CACHE_HOME={CAMERA_CACHE}"]
+    output(*as_camera, release / "bin/facelatch", "--config", CONFIG, "camera", "--check")
 
 
 def copy(source: Path, place: Path) -> None:
@@ -225,7 +255,7 @@ def switch(old: Path | None, new: Path | None) -> None:
     run("systemctl", "restart", "systemd-journald")
     run("journalctl", "--flush")
     run("udevadm", "control", "--reload")
-    run("udevadm", "trigger", "--settle", "--subsystem-match=tty")
+    run("udevadm", "trigger", "--settle", "--subsystem-match=tty", "--subsystem-match=video4linux")
 
 
 def stop() -> None:
@@ -282,7 +312,8 @@ def end_upgrade() -> None:
     os.sync()
     UPGRADE.unlink()
     os.sync()
-    run("systemctl", "--no-block", "try-restart", "facelatch-web.servic[e]", "facelatch-bridge.servic[e]")
+    clients = (f"facelatch-{name}.servic[e]" for name in ("web", "bridge", "camera"))
+    run("systemctl", "--no-block", "try-restart", *clients)
 
 
 def recover() -> None:
@@ -295,9 +326,7 @@ def recover() -> None:
 
 
 def go_live(old: Path | None, new: Path, wait_s: float) -> None:
-    shown = output(new / "bin/facelatch", "--config", CONFIG, "config", "show", "--json")
-    (named,) = (each["value"] for each in map(json.loads, shown.splitlines()) if each["key"] == "store.path")
-    store = Path(named).resolve()
+    store = Path(str(settings(new)["store.path"])).resolve()
     # One for the copy, and two for a migration, which goes through the write-ahead log.
     needed = 3 * sum(path.stat().st_size for path in store_files(store))
     if shutil.disk_usage(store.parent).free < needed:
@@ -356,6 +385,8 @@ def install(relay: str | None, port: Path | None, profiles: list[str], wait_s: f
         print(f"Keeping the site of {CONFIG}. --relay and --profile are for a new one.")
     elif not relay:
         raise Refused("a new site needs --relay.")
+    elif any(name.startswith("camera-") for name in profiles):
+        require_camera_driver(files)
     if port:
         lines = output("udevadm", "info", "--query=property", f"--name={port}").splitlines()
         rule = port_rule(dict(line.split("=", 1) for line in lines))
@@ -370,6 +401,10 @@ def install(relay: str | None, port: Path | None, profiles: list[str], wait_s: f
                 f"--profile={new}/firmware-config/profiles/{n}.toml" for n in ("appliance", *profiles)
             ]
             run(new / "bin/facelatch", "init", CONFIG.parent, *options)
+        add_libusb(files)
+        if has_cameras := any(value for key, value in settings(new).items() if key.startswith("cameras.")):
+            require_camera_driver(files)
+            try_cameras(new)
         if port:
             write(PORT_RULE, rule.encode())
         left_to_do = [turn_swap_off(), turn_memory_cgroup_on()]
@@ -377,6 +412,8 @@ def install(relay: str | None, port: Path | None, profiles: list[str], wait_s: f
     finally:
         if current_release() != new and not UPGRADE.exists():
             shutil.rmtree(new, ignore_errors=True)
+    if has_cameras and not old:  # an upgrade leaves the choice of units as it is
+        run("systemctl", "enable", "--quiet", "--now", "facelatch-camera")
     if new != old:
         for release in set(RELEASES.iterdir()) - {old, new}:
             shutil.rmtree(release)
@@ -405,7 +442,8 @@ def uninstall(purge: bool) -> None:
             *(unit.name for unit in old.glob("systemd/facelatch*")),
         )
         switch(old, None)
-    for folder in filter(Path.exists, [RELEASES.parent, CACHE, *([CONFIG.parent, STATE] if purge else [])]):
+    data = [CONFIG.parent, STATE] if purge else []
+    for folder in filter(Path.exists, [RELEASES.parent, CACHE, CAMERA_CACHE, *data]):
         shutil.rmtree(folder)
     print("Removed, with its data." if purge else f"Removed. {CONFIG.parent} and {STATE} are kept.")
 

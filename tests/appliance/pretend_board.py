@@ -33,6 +33,7 @@ class Board:
     def __init__(self, folder, monkeypatch):
         self.root, self.stick = folder / "root", folder / "stick"
         self.running = None
+        self.settings, self.commands = {}, []  # beyond the store's path; the words of all that has been run
         self._on_disk, self._flushed = {}, set()
         for name, path in list(vars(install).items()):
             if isinstance(path, Path):
@@ -49,12 +50,12 @@ class Board:
             path.mkdir(parents=True)
         install.CONFIG.write_text("the site's")
 
-    def install(self, version):
+    def install(self, version, more=(), without=()):
         """Every file of one version differs from another's, and each has one unit of its own."""
         shutil.rmtree(self.stick, ignore_errors=True)
         wheels = (f"wheels/{name}-{version}-any.whl" for name in ("pip", "facelatch"))
         units = ("systemd/facelatch.service", f"systemd/facelatch-{version}.timer", "systemd/hardening.conf")
-        for name in ("install.py", *wheels, *units, *install.BOARD_FILES):
+        for name in {"install.py", *wheels, *units, *install.BOARD_FILES, *more} - set(without):
             (self.stick / name).parent.mkdir(parents=True, exist_ok=True)
             (self.stick / name).write_text(f"{name} of {version}")
         target = {"arch": platform.machine(), "python": "{}.{}".format(*sys.version_info)}
@@ -176,7 +177,8 @@ class Board:
 
     def _run(self, command, **_):
         said = ""
-        match [Path(word).name for word in command if not str(word).startswith("-")]:
+        self.commands.append([Path(word).name for word in command if not str(word).startswith("-")])
+        match self.commands[-1]:
             case ["systemctl", "start", "facelatch"]:
                 self._start()
             case ["systemctl", "stop", *_]:
@@ -188,7 +190,8 @@ class Board:
             case ["python", "pip", *_]:
                 command[0].with_name("facelatch").write_text(f"the program in {command[0].parent}")
             case ["facelatch", _, "config", "show"]:
-                said = json.dumps({"key": "store.path", "value": str(self.store)})
+                settings = self.settings | {"store.path": str(self.store)}
+                said = "\n".join(json.dumps({"key": key, "value": value}) for key, value in settings.items())
         return subprocess.CompletedProcess(command, 0, said)
 
 

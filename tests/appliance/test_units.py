@@ -50,6 +50,32 @@ def test_a_usb_ports_driver_is_loaded_before_the_port_is_allowed(ports, module):
     assert f"modprobe@{module}.service" in set(setting("Wants")) & set(setting("After"))
 
 
+def test_the_cameras_user_gets_video_devices_alone_and_none_of_the_daemons_files():
+    unit, rule = "facelatch-camera.service", (ROOT / "firmware-config/72-facelatch-camera.rules").read_text()
+    (user,) = setting("User", unit)
+    assert setting("DevicePolicy", unit) + setting("DeviceAllow", unit) == [
+        "closed",
+        "char-video4linux",
+        "rw",
+    ]
+    assert "modprobe@uvcvideo.service" in set(setting("Wants", unit)) & set(setting("After", unit))
+    assert f'OWNER="{user}"' in rule
+    assert f"m {user} facelatch\n" in (ROOT / "systemd/sysusers.conf").read_text()
+    assert setting("ReadWritePaths", unit) == [str(install.CAMERA_CACHE)]
+    assert re.search(
+        rf"(?m)^d {install.CAMERA_CACHE} +0700 {user} ", (ROOT / "systemd/tmpfiles.conf").read_text()
+    )
+
+
+@pytest.mark.parametrize("kind", ["d415", "d435"])
+def test_a_cameras_profile_names_it_and_admits_someone_who_stands_aside(tmp_path, kind):
+    profile = ROOT / f"firmware-config/profiles/camera-{kind}.toml"
+    assert facelatch("init", tmp_path, "--relay", "none", "--profile", profile).exit_code == 0
+    config = load_config(tmp_path / "facelatch.toml")
+    assert [camera.kind for camera in config.cameras.by_name.values()] == [kind]
+    assert config.scanner.max_turn_deg > 45
+
+
 def test_the_daemon_may_write_wherever_a_backup_may():
     assert set(setting("ReadWritePaths")) >= set(setting("ReadWritePaths", "facelatch-backup.service"))
 

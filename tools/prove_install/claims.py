@@ -165,7 +165,7 @@ def the_hardened_web_bridge_backup_and_doctor_work(door: Door) -> None:
 
 
 def every_service_is_rated_two_or_lower(door: Door) -> None:
-    for unit in ("facelatch", "facelatch-web", "facelatch-bridge", "facelatch-backup"):
+    for unit in ("facelatch", "facelatch-web", "facelatch-bridge", "facelatch-backup", "facelatch-camera"):
         door.guest.run(f"systemd-analyze security --threshold=20 {unit}.service >/tmp/rating")
         print(door.guest.run("tail -1 /tmp/rating"))
 
