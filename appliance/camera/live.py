@@ -158,7 +158,6 @@ class _Reader:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=shared,
-                env=os.environ | {"RS2_RUM_CLOUD_ENABLED": "0"},  # the SDK may upload no usage figures
                 start_new_session=True,  # Ctrl-C is for this process
             )
         self.patience_s = OPENING_S  # how much longer it may be silent

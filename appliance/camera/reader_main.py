@@ -4,6 +4,7 @@ Arguments: the socket's and the memory's file descriptors, the camera's config, 
 """
 
 import mmap
+import os
 import socket
 import sys
 import time
@@ -40,6 +41,8 @@ def serve(line: socket.socket, memory: mmap.mmap, camera: CameraConfig, reset: b
 
 if __name__ == "__main__":
     die_with_parent()
+    # The SDK would write usage figures in the home folder at each search, and may be set to upload them.
+    os.environ |= {"HOME": os.devnull, "RS2_RUM_CLOUD_ENABLED": "0"}
     line_fd, memory_fd, config, start = sys.argv[1:]
     with suppress(ConnectionError):
         serve(

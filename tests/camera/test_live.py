@@ -185,6 +185,13 @@ def test_a_recording_of_a_fast_camera_is_private_and_usable_and_making_it_opens_
     assert "exists" in staffed.run("camera", "--record", folder).stderr
 
 
+def test_the_sdk_leaves_nothing_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with LiveCameras({"door": CameraConfig(CameraKind.D415, serial="none")}) as cameras:
+        assert "is plugged in" in next_problem(filter(None, cameras.reports()))
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_view_of_a_missing_camera_says_why(make_site, bus, tmp_path):
     result = make_site(first=camera("1")).run("camera", "--png", tmp_path / "a.png", "--seconds", 1, "--json")
     assert (result.exit_code, result.records[0]["problem"]) == (1, "no D415 with serial 1 is plugged in")
