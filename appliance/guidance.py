@@ -1,6 +1,11 @@
 """What a depth camera tells the person who stands in front of it."""
 
+import math
+from dataclasses import dataclass
 from enum import StrEnum
+
+_SETTLE_S = 0.4  # a hint gives way once it has not applied for this long
+_LEAST_SHOWN_S = 1.0  # long enough to read
 
 
 class Hint(StrEnum):
@@ -10,3 +15,18 @@ class Hint(StrEnum):
     LOOK_HERE = "look_here"
     ONE_AT_A_TIME = "one_at_a_time"
     HOLD_STILL = "hold_still"
+    TURN_HEAD = "turn_head"  # for an enrolment
+
+
+@dataclass
+class SteadyHint:
+    """The hint for a screen, which must not flicker as each frame's does."""
+
+    shown: Hint = Hint.NOBODY
+    _kept_until_s: float = -math.inf
+
+    def update(self, hint: Hint, now_s: float) -> None:
+        if hint is self.shown:
+            self._kept_until_s = max(self._kept_until_s, now_s + _SETTLE_S)
+        elif now_s > self._kept_until_s:
+            self.shown, self._kept_until_s = hint, now_s + _LEAST_SHOWN_S

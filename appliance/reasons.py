@@ -74,6 +74,7 @@ class Reason(StrEnum):
     STORE_FAULT = "store_fault", "The door cannot use its records. Call a technician."
     CONFIG_FAULT = "config_fault", "The door cannot use its settings. Call a technician."
     NETWORK_FAULT = "network_fault", "The door cannot hear its scanner. Call a technician."
+    CAMERA_FAULT = "camera_fault", "A camera of this door does not work. Call a technician."
     RELAY_FAULT = "relay_fault", "The lock does not answer. Use the key, and call a technician."
     PANEL_FAULT = "panel_fault", "The access panel does not answer. Use the key, and call a technician."
     DAMAGED_RECORD = (

@@ -48,6 +48,10 @@ class Attempt:
         may_go_on = tries_left > 0 and verdict.reason in _FREE | _TRIES
         return replace(self, tries_left=tries_left, outcome=verdict, over=not may_go_on)
 
+    def less_one_try(self) -> Self:
+        """After a comparison that is not for the log."""
+        return replace(self, tries_left=self.tries_left - 1, over=self.over or self.tries_left <= 1)
+
 
 def risk_per_frame(risk: float, max_scored: int) -> float:
     """Shares of `risk` that add up to it, however an attempt's frames are related."""

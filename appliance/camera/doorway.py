@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from appliance.camera.frames import DepthFrame
+from appliance.camera.head_turn import HeadTurn
 from appliance.camera.merging import merged
 from appliance.camera.track import Track
 from appliance.camera.view import View
@@ -27,6 +28,9 @@ _OUTAGE_S = 2.0  # a camera that comes back after longer starts afresh
 _LOOKING_AWAY_S = 10.0  # someone who still stands there may hide their face for this long
 _STEPPED_BACK_MM = 300.0
 _SAME_PERSON_CHANCE = 1e-3
+_LEAST_LAYERS_TO_ENROL = 10
+_PART_OF_A_TURN = (Hint.HOLD_STILL, Hint.LOOK_HERE, Hint.STEP_BACK)  # a turned face shows less of itself
+_MISSES = (Reason.NO_MATCH, Reason.AMBIGUOUS, Reason.ENROLLING)
 _BEST_FIRST = (Hint.HOLD_STILL, Hint.ONE_AT_A_TIME, Hint.STEP_BACK, Hint.CLOSER, Hint.LOOK_HERE, Hint.NOBODY)
 
 
@@ -41,6 +45,7 @@ class Approach:
     due_s: float = math.inf  # when to offer the next
     misses: int = 0
     nearest_mm: dict[Hashable, float] = field(default_factory=dict)  # to each camera
+    turn: HeadTurn | None = None  # while the door takes them for someone who is to be enrolled
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Offer:
     approach: Approach
     scan: Scan
     captured_s: float  # of its newest frame
+    is_turn: bool = False  # a whole turn of the head, and not just the last moment
 
 
 class Doorway:
@@ -67,8 +73,11 @@ class Doorway:
         lead, approach = self.lead(), self.approach
         if not (lead and _is_good_enough(lead)):
             return None
-        if approach and lead in approach.tracks and self._now_s < approach.due_s:
-            return None
+        if approach and lead in approach.tracks:
+            if approach.turn and approach.turn.progress == 1 and len(lead.layers) >= _LEAST_LAYERS_TO_ENROL:
+                return self._offer_turn(approach, approach.turn, lead)
+            if self._now_s < approach.due_s:
+                return None
         return self._offer(lead)
 
     def watch(self, frame: DepthFrame, camera: Hashable = None) -> None:
@@ -89,17 +98,25 @@ class Doorway:
         self.hint = min(hints, key=_BEST_FIRST.index, default=Hint.NOBODY)
         if self.approach:
             self._check_presence(self.approach)
+        if self.approach and (turn := self.approach.turn):
+            turn.follow(self.approach.tracks)
+            if turn.progress < 1 and self.hint in _PART_OF_A_TURN:
+                self.hint = Hint.TURN_HEAD
 
     def finish(self) -> Offer | None:
         """The frames have ended. Offers those that have not been offered yet, if someone stood there."""
         is_snapshot = self._first_s == self._now_s  # which cannot show whether they stood
         lead, approach = self.lead(standing=not is_snapshot), self.approach
+        if lead and approach and approach.turn and lead in approach.tracks:
+            return self._offer_turn(approach, approach.turn, lead)
         if not lead or (approach and lead in approach.tracks and lead.seen_s <= approach.offered_s):
             return None
         return self._offer(lead)
 
     def answered(self, offer: Offer, reason: Reason, *, over: bool) -> None:
-        approach, missed = offer.approach, reason in (Reason.NO_MATCH, Reason.AMBIGUOUS) and not over
+        approach, missed = offer.approach, reason in _MISSES and not over
+        is_asked_to_turn = reason is Reason.ENROLLING and not offer.is_turn
+        approach.turn = (approach.turn or HeadTurn(self._now_s)) if is_asked_to_turn else None
         waits_s = WAITS_AFTER_NO_MATCH_S
         approach.due_s = approach.offered_s + (
             waits_s[min(approach.misses, len(waits_s) - 1)] if missed else WAIT_S
@@ -141,6 +158,11 @@ class Doorway:
         approach.scan, approach.tracks = scan, tracks
         approach.offered_s, approach.due_s = self._now_s, math.inf
         return Offer(approach, scan, lead.seen_s)
+
+    def _offer_turn(self, approach: Approach, turn: HeadTurn, lead: Track) -> Offer:
+        scan, _ = merged(lead, [each for each in turn.tracks if each is not lead], turn.begun_s - WINDOW_S)
+        approach.offered_s, approach.due_s, approach.turn = self._now_s, math.inf, None
+        return Offer(approach, scan, lead.seen_s, is_turn=True)
 
     def _is_live(self, view: View) -> bool:
         return self._now_s < view.seen_s + _LIVE_S

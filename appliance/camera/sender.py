@@ -1,7 +1,7 @@
 """Any depth camera as the door's scanner: each person who steps up is one attempt."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -13,15 +13,25 @@ from numpy.typing import NDArray
 from appliance.camera.condition import Condition
 from appliance.camera.doorway import Approach, Doorway, Offer
 from appliance.camera.frames import DepthFrame, Intrinsics
+from appliance.camera.reporter import Reporter, as_reported
+from appliance.camera.stands import Stands
 from appliance.camera.warm_up import warm_up
 from appliance.errors import Unreachable
-from appliance.guidance import Hint
+from appliance.guidance import Hint, SteadyHint
 from appliance.protocol.arrays import pack_scan
-from appliance.protocol.messages import Decision
+from appliance.protocol.messages import (
+    MOST_CAMERAS,
+    Camera,
+    Decision,
+    Report,
+)
 from appliance.protocol.scanner import OpenAttempt, Scanner
 from appliance.reasons import Reason, Refusal
 from appliance.recognise import Recogniser
+from appliance.scan.limits import ScanError
 from appliance.verdict import ANYWHERE, Zone
+
+_BETWEEN_REPORTS_S = 0.18
 
 
 @dataclass
@@ -34,13 +44,23 @@ class _Visitor:
     unanswered: Offer | None = None
     so_far: Decision | None = None  # the outcome if they leave now
     has_had_a_turn: bool = False
+    was_let_in: bool = False
+
+    @property
+    def is_sending_turn(self) -> bool:
+        return bool(self.unanswered and self.unanswered.is_turn)
 
 
 class DepthSender:
     """For one door, and one thread. An absent daemon gives the outcome `not_ready`, and ends nothing."""
 
-    def __init__(self, scanner: Scanner, zone: Zone = ANYWHERE, cameras: Iterable[str] = ()) -> None:
-        """`cameras` names those that are expected, so that one that never gives a frame is a fault too."""
+    def __init__(
+        self, scanner: Scanner, zone: Zone = ANYWHERE, cameras: Iterable[str] = (), *, simulated: bool = False
+    ) -> None:
+        """`cameras` names those that are expected, so that one that never gives a frame is a fault too.
+
+        Frames that come from no real camera are `simulated`, and `facelatch status` then says so.
+        """
         warm_up(recogniser := Recogniser())
         self._scanner, self._doorway = scanner, Doorway(recogniser, zone)
         self._visitor: _Visitor | None = None
@@ -48,13 +68,21 @@ class DepthSender:
         self._conditions = {name: Condition(scanner.clock()) for name in cameras}
         # Silence counts up to a few frames ago: after a hold-up here, other cameras' frames may be waiting.
         self._recent_s = deque([-math.inf], maxlen=8)
+        self._stands = defaultdict[str, Stands](Stands)
+        self._simulated = simulated
+        self._steady_hint = SteadyHint()
+        self._reporter: Reporter | None = None
+        self._report_due_s = -math.inf
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        """After an unforeseen error it says no goodbye, so that the daemon shows a fault."""
         if self._visitor:
             self._visitor.line.close()
+        if isinstance(error, ScanError) or not isinstance(error, Exception):
+            self._say_goodbye()
 
     @property
     def hint(self) -> Hint:
@@ -81,10 +109,12 @@ class DepthSender:
         self._collect(wait=False)
         shown = replace(frame, depth=np.zeros_like(depth)) if condition.is_repeat(frame) else frame
         self._send(self._doorway.see(shown, camera), last=False)
-        track = self._doorway.views[camera].track
+        self._stands[camera].note(view := self._doorway.views[camera])
+        track = view.track
         condition.judge(frame, track.distance_mm if track and track.seen_s == captured_s else None)
         self._recent_s.append(captured_s)
         self._note_silence(min(self._recent_s))
+        self._report()
         return self._take_outcomes()
 
     def idle(self) -> list[Decision]:
@@ -94,17 +124,20 @@ class DepthSender:
         self._doorway.wait(now_s)
         self._send(None, last=False)
         self._note_silence(now_s)
+        self._report()
         return self._take_outcomes()
 
     def camera_failed(self, name: str, problem: str) -> None:
         """A fault that the camera's driver has named. That camera's next frame clears it."""
         self._condition(name).fail(problem or "it has failed")
+        self._report()
 
     def finish(self) -> list[Decision]:
         """The frames have ended. Sends what is left of them, and waits for the outcome."""
         self._collect(wait=True)
         self._send(self._doorway.finish(), last=True)
         self._end_visit()
+        self._say_goodbye()
         return self._take_outcomes()
 
     def _condition(self, camera: str) -> Condition:
@@ -115,6 +148,28 @@ class DepthSender:
     def _note_silence(self, now_s: float) -> None:
         for condition in self._conditions.values():
             condition.wait(now_s)
+
+    def _report(self) -> None:
+        now_s, hint, visitor = self._scanner.clock(), self.hint, self._visitor
+        is_served = visitor and (visitor.was_let_in or (visitor.has_had_a_turn and hint is Hint.HOLD_STILL))
+        turn = self._doorway.approach.turn if self._doorway.approach else None
+        self._steady_hint.update(Hint.NOBODY if is_served and not turn else hint, now_s)
+        if now_s >= self._report_due_s:
+            self._report_due_s = now_s + _BETWEEN_REPORTS_S
+            self._reporter = self._reporter or Reporter(self._scanner.place)
+            turned = turn.progress if turn else float(bool(visitor and visitor.is_sending_turn))
+            self._reporter.post(Report(self._cameras(), self._steady_hint.shown, round(turned, 2)), now_s)
+
+    def _say_goodbye(self) -> None:
+        if self._reporter:
+            self._reporter.post(Report(self._cameras(), last=True), self._scanner.clock())
+        self._reporter = None
+
+    def _cameras(self) -> tuple[Camera, ...]:
+        return tuple(
+            as_reported(name, condition.fault, self._stands[name], simulated=self._simulated)
+            for name, condition in self._conditions.items()
+        )[:MOST_CAMERAS]
 
     def _take_outcomes(self) -> list[Decision]:
         outcomes, self._outcomes = self._outcomes, []
@@ -131,7 +186,12 @@ class DepthSender:
             return  # the line broke, and a new attempt would be a second turn
         try:
             visitor.attempt = visitor.attempt or visitor.line.enter_context(self._scanner.attempt())
-            visitor.attempt.send(pack_scan(offer.scan), offer.captured_s, last=last)
+            visitor.attempt.send(
+                pack_scan(offer.scan),
+                offer.captured_s,
+                last=last,
+                fused="turn" if offer.is_turn else "moment",
+            )
             visitor.unanswered = offer
         except (Unreachable, Refusal):
             self._hang_up(visitor, offer)
@@ -155,6 +215,7 @@ class DepthSender:
         self._doorway.answered(offer, decision.reason, over=decision.over)
         if decision.reason not in (Reason.ATTEMPT_OVER, Reason.PASSING_BY):
             visitor.so_far = decision
+        visitor.was_let_in |= decision.granted
         if decision.over:
             visitor.has_had_a_turn = True
             self._tell(visitor)

@@ -18,9 +18,11 @@ from appliance.cli.stopping import until_stopped
 from appliance.keys import Keys
 from appliance.logins import Logins
 from appliance.protocol.arrays import pack_scan
+from appliance.protocol.messages import Decision
 from appliance.scan.arrays import Scan
 from appliance.sim.boards import Command
 from appliance.sim.heads import head
+from appliance.sim.live_camera import walk_up
 from appliance.sim.scanner import photograph, scan_head
 from appliance.sim.site import SimulatedSite
 
@@ -34,7 +36,7 @@ _STRANGER = 4
 )
 @json_option
 def demo(web: bool, as_json: bool) -> None:
-    """Run a whole site in a temporary folder, with simulated people and a simulated relay board."""
+    """Run a whole site in a temporary folder, with simulated people, depth camera and relay board."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too stops the daemon
     warn("Starting the daemon. The very first start compiles the geometry, which can take a minute.")
     with (
@@ -57,10 +59,11 @@ def demo(web: bool, as_json: bool) -> None:
             _visit(site, "Ada", scan_head(head(_STAFF["Ada"]), rng), as_json),
             _visit(site, "A stranger", scan_head(head(_STRANGER), rng), as_json),
             _visit(site, "A photograph", photograph(rng), as_json),
+            _walk_up(site, "Bashir", rng, as_json),
         ]
         site.stop()
         _show_step("stop", "The daemon has stopped.", [site.board.next_command()], as_json)
-    raise SystemExit(Exit.DONE if admitted == ["Ada", None, None] else Exit.REFUSED)
+    raise SystemExit(Exit.DONE if admitted == ["Ada", None, None, "Bashir"] else Exit.REFUSED)
 
 
 def _stay_up(site: SimulatedSite) -> None:
@@ -79,11 +82,25 @@ def _stay_up(site: SimulatedSite) -> None:
 def _visit(site: SimulatedSite, visitor: str, scan: Scan, as_json: bool) -> str | None:
     """Returns whom the door let in."""
     decision = site.scanner.present(pack_scan(scan), captured_s=site.scanner.clock())
-    board = site.board
-    commands = [board.next_command(), board.next_command()] if decision.granted else board.take_commands()
+    commands = _commands_after(decision, site)
     line = f"{visitor} is at the door: {describe(decision)}"
     _show_step("present", line, commands, as_json, visitor=visitor, **asdict(decision))
     return decision.person
+
+
+def _walk_up(site: SimulatedSite, visitor: str, rng: np.random.Generator, as_json: bool) -> str | None:
+    """Returns whom the door let in."""
+    outcomes, frames = walk_up(site.scanner, head(_STAFF[visitor]), rng)
+    for decision in outcomes:
+        line = f"{visitor} walks up to a simulated depth camera. After {frames} frames: {describe(decision)}"
+        commands = _commands_after(decision, site)
+        _show_step("walk", line, commands, as_json, visitor=visitor, frames=frames, **asdict(decision))
+    return outcomes[-1].person if outcomes else None
+
+
+def _commands_after(decision: Decision, site: SimulatedSite) -> list[Command]:
+    board = site.board
+    return [board.next_command(), board.next_command()] if decision.granted else board.take_commands()
 
 
 def _show_step(step: str, line: str, commands: list[Command], as_json: bool, **facts: object) -> None:

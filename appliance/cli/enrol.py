@@ -1,6 +1,9 @@
 """`facelatch enrol`. The geometry is imported late, so that the shell completes its options at once."""
 
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -17,7 +20,10 @@ from appliance.cli.site import config_option
 from appliance.cli.terms import terms_options
 from appliance.cli.text import text
 from appliance.config import Config
-from appliance.protocol.messages import CaptureScans, Enrol, EnrolMode, Portraits
+from appliance.errors import Unreachable
+from appliance.guidance import Hint
+from appliance.protocol.kiosk import notices
+from appliance.protocol.messages import SCANS_IN_A_TURN, CaptureScans, Enrol, EnrolMode, Guidance
 from appliance.protocol.operator import Operator
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason
@@ -43,7 +49,10 @@ from appliance.verdict import MAX_CAPTURES
 )
 @click.option("--live", is_flag=True, help="Take the scans from the door's scanner. They open nothing.")
 @click.option(
-    "--count", type=click.IntRange(1, MAX_CAPTURES), default=3, help="Live scans to take. Default: 3."
+    "--count",
+    type=click.IntRange(1, MAX_CAPTURES),
+    default=3,
+    help=f"Live scans to take. A depth camera's turn of the head counts as {SCANS_IN_A_TURN}. Default: 3.",
 )
 @click.option(
     "--timeout",
@@ -91,7 +100,8 @@ def enrol(
         if live:
             if refusals := Foresight(daemon, config).refusals(order, count):
                 raise refusals[0]
-            order = replaced(order, surfaces=_capture(daemon, count, timeout_s))
+            capture = CaptureScans(count, timeout_s, not lookalike, None if mode is EnrolMode.NEW else name)
+            order = replaced(order, surfaces=_capture(daemon, capture, config.sockets.events))
             confirm(f"Save these as the face of {name}?", yes)
         enrolled = daemon.enrol_with(order, scans)
     person = enrolled.person
@@ -122,18 +132,41 @@ def _read(paths: tuple[Path, ...], unit: Unit | None, as_json: bool) -> tuple[li
     return scans, units
 
 
-def _capture(daemon: Operator, count: int, timeout_s: float) -> tuple[bytes, ...]:
+def _capture(daemon: Operator, order: CaptureScans, events: Path) -> tuple[bytes, ...]:
     """Shows each scan that was taken, and returns their surfaces."""
     from appliance.pictures.preview import preview_text
 
-    warn(f"Taking {count} within {timeout_s:g} s. Have them face the scanner. No face opens the door now.")
-    try:
-        portraits = daemon.capture(count, timeout_s)
-    except KeyboardInterrupt:
-        daemon.ask(CaptureScans(0), Portraits)
-        raise
-    for number, portrait in enumerate(portraits, 1):
+    meanwhile = "Others can still enter." if order.skip_enrolled else "The first to step up is taken."
+    warn(f"Taking {order.count} within {order.timeout_s:g} s. Have them face the scanner. {meanwhile}")
+    with ThreadPoolExecutor() as pool:
+        capture = pool.submit(daemon.capture_with, order)
+        try:
+            _show_progress(events, capture.done)
+            taken = capture.result()
+        except KeyboardInterrupt:
+            daemon.capture_with(CaptureScans(0))
+            raise
+    for number, portrait in enumerate(taken.portraits, 1):
         if sys.stderr.isatty():
             warn(preview_text(portrait.surface))
-        warn(f"Scan {number} of {count}: {portrait.skin:.0%} of the face, noise {portrait.noise_mm:.2f} mm")
-    return tuple(portrait.surface for portrait in portraits)
+        warn(f"Scan {number}: {portrait.skin:.0%} of the face, noise {portrait.noise_mm:.2f} mm")
+    if taken.missing:
+        came = order.count - taken.missing
+        warn(f"Warning: only {came} of the {order.count} scans came. More can be taken with --live --add.")
+    elif len(taken.portraits) < order.count:
+        warn(f"A turn of the head counts as {SCANS_IN_A_TURN} scans.")
+    return tuple(portrait.surface for portrait in taken.portraits)
+
+
+def _show_progress(events: Path, is_done: Callable[[], bool]) -> None:
+    """A line for each tenth."""
+    shown = 0
+    with suppress(Unreachable), notices(events) as stream:
+        while not is_done():
+            notice = stream.next_within(0.05)
+            if not (isinstance(notice, Guidance) and notice.captured is not None and notice.captured < 1):
+                continue
+            if (tenths := int(10 * notice.captured)) != shown:
+                shown = tenths
+                turning = " They are asked to turn their head slowly." * (notice.hint is Hint.TURN_HEAD)
+                warn(f"{notice.captured:.0%} done.{turning}")

@@ -11,7 +11,7 @@ from appliance.cli.terms import pin_option
 from appliance.cli.text import text
 from appliance.config import Config
 from appliance.protocol.kiosk import Kiosk, notices
-from appliance.protocol.messages import Answer, Decision, DoorStatus, Duress, Notice
+from appliance.protocol.messages import Answer, Decision, DoorStatus, Duress, Guidance, Notice
 
 _badge = click.option("--badge", type=text, metavar="B", help="The badge that was shown.")
 _pin = pin_option("--pin", "The PIN that was typed. Without a value, it is asked for.")
@@ -60,7 +60,7 @@ def verify(
 @config_option
 @json_option
 def watch(config: Config, as_json: bool) -> None:
-    """Show decisions, the door's state and alarms as they happen, until Ctrl-C."""
+    """Show decisions, the door's state, guidance and alarms as they happen, until Ctrl-C."""
     with notices(config.sockets.events) as stream:
         for notice in stream:
             show(notice, describe(notice), as_json=as_json)
@@ -72,6 +72,10 @@ def describe(notice: Notice) -> str:
             return f"door {door.describe(notice)}"
         case Duress(person):
             return f"DURESS: {person}"
+        case Guidance(no_camera_works=True):
+            return "guidance: no camera works"
+        case Guidance(hint, captured):
+            return f"guidance: {hint}" if captured is None else f"guidance: {hint}, {captured:.0%} captured"
         case Decision(person=None):
             return f"denied, {notice.reason}: {notice.message}"
         case Decision():

@@ -13,12 +13,13 @@ from appliance.access.passing import PassersBy
 from appliance.access.pins import tidy_pin
 from appliance.access.rate import Rate
 from appliance.access.rules import Claim
+from appliance.daemon.camera_reports import CameraReports
 from appliance.daemon.gate import Gate, decision
 from appliance.daemon.repeats import RecentFrames
 from appliance.daemon.settings import Settings
 from appliance.daemon.stream import Stream
-from appliance.daemon.studio import Studio
-from appliance.protocol.messages import Begin, Begun, Decision, Frame, Reply, ScannerRequest
+from appliance.daemon.studio import Studio, Visitor
+from appliance.protocol.messages import Begin, Begun, Decision, Frame, Reply, Report, ScannerRequest
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
 from appliance.verdict import Verdict
@@ -46,6 +47,7 @@ class _Approach:
 
     case: _Case
     newest: Frame | None = None
+    visitor: Visitor = field(default_factory=Visitor)
     in_order: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -62,6 +64,7 @@ class Entrance:
         settings: Settings,
         gate: Gate,
         studio: Studio,
+        reports: CameraReports,
         recent: RecentFrames,
         stream: Stream,
         clock: Callable[[], float],
@@ -71,6 +74,7 @@ class Entrance:
         self._settings = settings
         self._gate = gate
         self._studio = studio
+        self._reports = reports
         self._recent = recent
         self._stream = stream
         self._clock = clock
@@ -86,6 +90,8 @@ class Entrance:
                 return self._begin(request)
             case Frame():
                 return await self._take(request, scans[0])
+            case Report():
+                return self._reports.take(request)
 
     async def settle(self, claim: Claim, timeout_s: float, sent_s: float) -> Decision:
         """A kiosk's claim. It takes the place of any that is waiting, and gets one answer."""
@@ -169,8 +175,8 @@ class Entrance:
             ):
                 await asyncio.sleep(hold_s)
             async with self._one_at_a_time:
-                if self._studio.claims(taken_s):
-                    return await self._divert(approach, frame, scan, taken_s, repeated)
+                if diverted := await self._divert(approach, frame, scan, taken_s, repeated):
+                    return diverted
                 case = self._case_for(approach)
                 if case.closed.done():
                     return decision(Reason.ATTEMPT_OVER, over=True)
@@ -192,13 +198,25 @@ class Entrance:
 
     async def _divert(
         self, approach: _Approach, frame: Frame, scan: RawScan, taken_s: float, repeated: bool
-    ) -> Decision:
-        """The sitter's approach opens nothing afterwards, either."""
-        await self._give_way(approach.case)
+    ) -> Decision | None:
+        """Offer the frame to a capture. `None` if it is for the door, as with any badge or PIN."""
+        case = approach.case
+        if not self._studio.claims(taken_s) or self._claimed or case.claim != Claim():
+            if approach.visitor.is_sitter:  # whose approach opens nothing afterwards, either
+                await self._give_way(case)
+            return None
         if approach.newest is not frame:
             return decision(Reason.SUPERSEDED, over=False)
-        reason = await self._studio.take(scan, taken_s, repeated=repeated)
-        self._stream.publish(decision(reason, over=False))
+        if not (reason := await self._studio.take(approach.visitor, frame, scan, taken_s, repeated=repeated)):
+            return None
+        if approach.visitor.is_sitter:  # a match would have gone to the door, so the attempt's risk covers it
+            case.attempt = case.attempt.less_one_try()
+            if case.attempt.over:
+                await self._give_way(case)
+        case.passing_by |= reason is Reason.PASSING_BY
+        has_guidance = reason is Reason.ENROLLING and (frame.fused or not self._studio.is_capturing)
+        if not (has_guidance or reason is Reason.PASSING_BY):
+            self._stream.publish(decision(reason, over=False))
         return decision(reason, over=frame.last)
 
     def _case_for(self, approach: _Approach) -> _Case:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from appliance.config import Driver
 from appliance.daemon.backups import Backups
+from appliance.daemon.camera_reports import CameraReports
 from appliance.daemon.entrance import Entrance
 from appliance.daemon.keeper import Keeper
 from appliance.daemon.lock import Lock
@@ -49,6 +50,7 @@ class Monitor:
     _entrance: Entrance
     _backups: Backups
     _network: Network
+    _reports: CameraReports
 
     async def health(self) -> Health:
         config, found = self._settings.config, _Findings()
@@ -59,13 +61,18 @@ class Monitor:
             Reason.DAMAGED_RECORD: found.damage,
             Reason.CONFIG_FAULT: self._settings.fault,
             Reason.NETWORK_FAULT: self._network.fault,
+            Reason.CAMERA_FAULT: self._reports.fault,
             Reason.RELAY_FAULT: self._lock.fault,
             Reason.PANEL_FAULT: self._panel.fault if self._panel else None,
             Reason.WORKER_FAULT: self._worker.fault,
             Reason.NOT_READY: None if self._worker.ready else "the worker has not started yet",
         }
+        simulated = ["no real door opens"] * (config.relay.driver is Driver.SIMULATED)
+        simulated += [
+            f"{each.label} shows no real people" for each in self._reports.cameras if each.simulated
+        ]
         warnings = found.warnings | {
-            "simulated": "no real door opens" if config.relay.driver is Driver.SIMULATED else None,
+            "simulated": "; ".join(simulated),
             "restart": ", ".join(f"[{name}] has changed" for name in self._settings.waiting),
             "passing_by": self._entrance.passers_by.warning(config.scanner.zone),
             "config": self._settings.error and f"the last good one is in force: {self._settings.error}",

@@ -7,6 +7,7 @@ from functools import partial
 
 from appliance.access.times import parse_time
 from appliance.daemon.backups import Backups
+from appliance.daemon.camera_reports import CameraReports
 from appliance.daemon.enrolment import Registrar
 from appliance.daemon.failed_tries import FailedTries
 from appliance.daemon.health import Monitor
@@ -47,6 +48,7 @@ class Office:
     _monitor: Monitor
     _backups: Backups
     _tries: FailedTries
+    _reports: CameraReports
 
     async def answer(self, order: messages.OperatorRequest, scans: Sequence[RawScan]) -> Reply:
         try:
@@ -62,10 +64,11 @@ class Office:
             case messages.Enrol():
                 return await self._registrar.enrol(order, scans)
             case messages.CaptureScans():
-                return await self._studio.capture(order)
+                return await self._studio.capture(order, await self._owner(order.of))
             case messages.AppraiseScan():
-                owner = None if order.of is None else await self._keeper.do(partial(_id_of, order.of))
-                return await self._studio.appraise(scans[0], owner)
+                return await self._studio.appraise(scans[0], await self._owner(order.of))
+            case messages.ListCameras():
+                return messages.CameraList(self._reports.cameras)
             case messages.Change():
                 person = await self._registrar.change(order)
                 if isinstance(order.terms.pin, str):  # guesses at the old one no longer count
@@ -99,8 +102,12 @@ class Office:
             case messages.ReadLog():
                 return await self._keeper.do(partial(self._read_log, order))
 
+    async def _owner(self, name: str | None) -> int | None:
+        return None if name is None else await self._keeper.do(partial(_id_of, name))
+
     async def _reload(self, by: str) -> messages.Reloaded:
         await self._network.reload(by)  # first: a revocation must not wait for a sound config
+        self._reports.forget_silent()
         try:
             changed, waiting = self._settings.reload(), self._settings.waiting
         except SetupError as error:

@@ -14,9 +14,11 @@ from msgspec.json import Decoder
 
 from appliance.config import Config
 from appliance.daemon.backups import Backups
+from appliance.daemon.camera_reports import CameraReports
 from appliance.daemon.enrolment import Registrar
 from appliance.daemon.entrance import Entrance
 from appliance.daemon.gate import Gate
+from appliance.daemon.guidance import publish_guidance
 from appliance.daemon.health import Monitor
 from appliance.daemon.keeper import Keeper
 from appliance.daemon.kiosk import KioskDesk
@@ -77,18 +79,20 @@ async def run_daemon(settings: Settings) -> None:
         stream, worker = Stream(sockets.events.socket), Worker(keeper, config.store.path.parent / "cache")
         lock = Lock(config, door, loop.time, keeper.note, stream.publish)
         gate = Gate(settings, keeper, worker, lock, panel, stream, loop.time)
-        studio = Studio(settings, worker, loop.time)
-        entrance = Entrance(settings, gate, studio, recent, stream, loop.time)
+        studio, reports = Studio(settings, worker, loop.time), CameraReports(loop.time)
+        entrance = Entrance(settings, gate, studio, reports, recent, stream, loop.time)
         registrar, porter = Registrar(settings, keeper, worker), Porter(settings, keeper, lock, loop.time)
         backups = Backups(settings)
-        monitor = Monitor(settings, keeper, worker, lock, panel, entrance, backups, network)
+        monitor = Monitor(settings, keeper, worker, lock, panel, entrance, backups, network, reports)
         office = Office(
-            settings, keeper, lock, registrar, porter, studio, network, monitor, backups, gate.tries
+            settings, keeper, lock, registrar, porter, studio, network, monitor, backups, gate.tries, reports
         )
         supervisor = Supervisor(notifier(), monitor, worker, lock, loop.time)
         work = (
             *(part.run() for part in (keeper, worker, gate.tries, entrance, registrar, porter)),
             *(part.run() for part in (stream, backups, supervisor)),
+            reports.log_faults(keeper.note_fault),
+            publish_guidance(reports, studio, stream),
             listen(sockets.scanner, Decoder(ScannerRequest), entrance.answer),
             network.serve(entrance.answer),
             guard_memory(lambda: (sockets.scanner, network.port, sockets.kiosk, sockets.events)),

@@ -6,7 +6,7 @@ import zmq
 import zmq.asyncio
 
 from appliance.protocol import wire
-from appliance.protocol.messages import DoorStatus, Notice
+from appliance.protocol.messages import DoorStatus, Guidance, Notice
 
 
 class Stream:
@@ -15,20 +15,25 @@ class Stream:
         self._socket.xpub_verbose = True
         self._loop = asyncio.get_running_loop()
         self._door: DoorStatus | None = None
+        self._guidance = Guidance()
 
     def publish(self, notice: Notice) -> None:
         """May be called from any thread. The notice goes out after what is now being done."""
         self._loop.call_soon_threadsafe(self._send, notice)
 
     async def run(self) -> None:
-        """Tell each new reader the door's state."""
+        """Tell each new reader the door's state, and any guidance that holds."""
         while True:
             message, *_ = await self._socket.recv_multipart()
             if message.startswith(b"\x01") and self._door:
                 self._send(self._door)
+                if self._guidance != Guidance():
+                    self._send(self._guidance)
 
     def _send(self, notice: Notice) -> None:
         if isinstance(notice, DoorStatus):
             self._door = notice
+        elif isinstance(notice, Guidance):
+            self._guidance = notice
         if not self._socket.closed:
             self._socket.send_multipart(wire.encode(notice))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from appliance.config import load_config
-from appliance.doctor import board, door
+from appliance.doctor import board, cameras, door
 from appliance.doctor.findings import Check, failed, passed
 from appliance.doctor.survey import Survey, survey
 from appliance.errors import SetupError
@@ -18,6 +18,7 @@ _CHECKS = {
     "relay": board.relay,
     "daemon": door.daemon,
     "scanner": door.scanner,
+    "camera": cameras.cameras,
     "backups": board.backups,
     "mode": door.mode,
     "inputs": door.inputs,

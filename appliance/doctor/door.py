@@ -16,9 +16,11 @@ def daemon(site: Survey) -> Findings:
     if not (health := site.health):
         yield failed(site.daemon_error, "Start it, with `systemctl start facelatch` or `facelatch serve`.")
         return
-    if health.ready:
-        yield passed("ready")
+    if health.faults.keys() <= {Reason.CAMERA_FAULT}:
+        yield passed("ready" if health.ready else "running")
     for reason, fault in health.faults.items():
+        if reason is Reason.CAMERA_FAULT:  # each camera has a check of its own
+            continue
         fix = "Wait: the first start can take a minute." if reason is Reason.NOT_READY else _JOURNAL
         yield failed(f"{reason}: {fault}", fix)
     if waiting := health.warnings.get("restart"):

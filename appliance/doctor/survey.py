@@ -7,7 +7,7 @@ from pathlib import Path
 
 from appliance.config import Config
 from appliance.errors import Unreachable
-from appliance.protocol.messages import Health
+from appliance.protocol.messages import Camera, Health
 from appliance.protocol.operator import Operator
 from appliance.reasons import Refusal
 from appliance.records import Event, Person, Timetable
@@ -35,19 +35,22 @@ class Survey:
     daemon_error: str
     records: Records | None
     store_error: str
+    cameras: list[Camera]
 
 
 def survey(config_path: Path, config: Config) -> Survey:
     health, daemon_error, records, store_error = None, "", None, ""
+    daemon, cameras = Operator(config.sockets.operator), []
     try:
-        health = Operator(config.sockets.operator).status()
+        health = daemon.status()
+        cameras = daemon.cameras()
     except (Unreachable, Refusal) as error:
         daemon_error = str(error)
     try:
         records = _read(config)
     except (OSError, ValueError, sqlite3.Error) as error:
         store_error = str(error)
-    return Survey(config_path, config, health, daemon_error, records, store_error)
+    return Survey(config_path, config, health, daemon_error, records, store_error, cameras)
 
 
 def _read(config: Config) -> Records:

@@ -61,9 +61,9 @@ class Connection:
         self._wait_for(zmq.POLLOUT)
         self._socket.send_multipart(wire.encode(request, scans), copy=False)
 
-    def has_reply(self) -> bool:
+    def has_reply(self, within_s: float = 0) -> bool:
         """Whether `receive` would not wait: there is a reply, or the daemon has gone."""
-        return bool(self._socket.poll(0) or self._hang_ups.poll(0))
+        return bool(self._socket.poll(round(within_s * 1000)) or self._hang_ups.poll(0))
 
     def receive(self, expected: type[ReplyT]) -> ReplyT:
         """Raises `RequestRefused` or `Unreachable`."""

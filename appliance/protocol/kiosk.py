@@ -46,6 +46,9 @@ class Notices:
         while True:
             yield decoder.decode(self._connection.receive_header())
 
+    def next_within(self, timeout_s: float) -> Notice | None:
+        return next(iter(self)) if self._connection.has_reply(timeout_s) else None
+
 
 @contextmanager
 def notices(socket_path: Path, timeout_s: float = 86_400 * 20) -> Iterator[Notices]:

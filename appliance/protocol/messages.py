@@ -8,11 +8,19 @@ import msgspec
 
 from appliance.access.pins import Pins
 from appliance.access.terms import Terms
+from appliance.guidance import Hint
 from appliance.reasons import Reason
 from appliance.records import Alarm, Cause, DoorMode, DoorState, Event, EventFilter, Person, Timetable
 from appliance.scan.units import Unit
 from appliance.verdict import MAX_CAPTURES, Portrait
 
+MOST_CAMERAS, MOST_NAME_CHARACTERS, MOST_FAULT_CHARACTERS = 16, 64, 200
+SCANS_IN_A_TURN = 3  # a scan that is fused from a whole turn of the head counts as this many in a capture
+
+_NO_CONTROL_CODES = r"^[^\x00-\x1f\x7f-\x9f]*\Z"
+_Name = Annotated[str, msgspec.Meta(max_length=MOST_NAME_CHARACTERS, pattern=_NO_CONTROL_CODES)]
+_Fault = Annotated[str, msgspec.Meta(max_length=MOST_FAULT_CHARACTERS, pattern=_NO_CONTROL_CODES)]
+_Millimetres = Annotated[float, msgspec.Meta(ge=0, le=100_000)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]  # within what SQLite can hold
 _Timeout = Annotated[float, msgspec.Meta(ge=0.1, le=120)]
 
@@ -46,13 +54,20 @@ class Begun(Reply, frozen=True, tag="begun"):
     attempt: str
 
 
-class Frame(Request, frozen=True, tag="frame"):
-    """Carries one scan. `captured_after_s` counts from the arrival of `Begun`, and may be negative."""
+Fused = Literal["moment", "turn"]
+
+
+class Frame(Request, frozen=True, tag="frame", omit_defaults=True):
+    """Carries one scan. `captured_after_s` counts from the arrival of `Begun`, and may be negative.
+
+    A depth camera says what it has `fused`. A capture passes over a moment, and waits for a turn of the head.
+    """
 
     attempt: str
     unit: Unit
     captured_after_s: float
     last: bool = False
+    fused: Fused | None = None
 
 
 class Decision(Reply, frozen=True, tag="decision"):
@@ -65,7 +80,34 @@ class Decision(Reply, frozen=True, tag="decision"):
     over: bool
 
 
-ScannerRequest = Begin | Frame
+class Camera(msgspec.Struct, frozen=True):
+    """`distance_mm` is where people usually stand, and `noise_mm` the error of one frame there."""
+
+    name: _Name
+    fault: _Fault | None = None
+    distance_mm: _Millimetres | None = None
+    noise_mm: _Millimetres | None = None
+    simulated: bool = False
+
+    @property
+    def label(self) -> str:
+        return self.name or "the camera"
+
+
+class Report(Request, frozen=True, tag="report"):
+    """From a program that runs depth cameras, at least once a second. The `last` says goodbye."""
+
+    cameras: Annotated[tuple[Camera, ...], msgspec.Meta(max_length=MOST_CAMERAS)]
+    hint: Hint = Hint.NOBODY
+    turned: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0  # how far a turn of the head has come
+    last: bool = False
+
+
+class Reported(Reply, frozen=True, tag="reported"):
+    pass
+
+
+ScannerRequest = Begin | Frame | Report
 
 
 # The kiosk's socket. `sent_s`, here and below, is the board's monotonic clock: a request can be late.
@@ -120,7 +162,15 @@ class Duress(Reply, frozen=True, tag="duress"):
     person: str
 
 
-Notice = Decision | DoorStatus | Duress
+class Guidance(Reply, frozen=True, tag="guidance"):
+    """It holds until the next. `captured` is how far a capture has come, from 0 to 1."""
+
+    hint: Hint = Hint.NOBODY
+    captured: float | None = None
+    no_camera_works: bool = False
+
+
+Notice = Decision | DoorStatus | Duress | Guidance
 
 
 # The operator's socket.
@@ -149,6 +199,14 @@ class Health(Reply, frozen=True, tag="health"):
     warnings: dict[str, str]
 
 
+class ListCameras(Order, frozen=True, tag="list_cameras"):
+    pass
+
+
+class CameraList(Reply, frozen=True, tag="cameras"):
+    cameras: list[Camera]
+
+
 class EnrolMode(StrEnum):
     NEW = "new"
     ADD = "add"
@@ -175,10 +233,15 @@ class Enrolled(Reply, frozen=True, tag="enrolled"):
 
 
 class CaptureScans(Order, frozen=True, tag="capture"):
-    """Takes the scanner's next good frames, which then open nothing. A `count` of 0 ends a capture."""
+    """Takes the next person's good frames, which then open nothing. A `count` of 0 ends a capture.
+
+    With `skip_enrolled`, the door serves those whom it knows, but for the person whom the scans are `of`.
+    """
 
     count: Annotated[int, msgspec.Meta(ge=0, le=MAX_CAPTURES)] = 3
     timeout_s: _Timeout = 30.0
+    skip_enrolled: bool = False
+    of: str | None = None
 
 
 class AppraiseScan(Order, frozen=True, tag="appraise"):
@@ -190,6 +253,7 @@ class AppraiseScan(Order, frozen=True, tag="appraise"):
 
 class Portraits(Reply, frozen=True, tag="portraits"):
     portraits: list[Portrait]
+    missing: int = 0  # of the scans that a capture asked for
 
 
 class Change(Order, frozen=True, tag="change"):
@@ -303,6 +367,7 @@ OperatorRequest = (
     | Withdraw
     | Remove
     | ListPeople
+    | ListCameras
     | FindFormer
     | SetTimetable
     | Unlock

@@ -42,6 +42,9 @@ class Operator:
     def status(self) -> messages.Health:
         return self.ask(messages.Status(), messages.Health)
 
+    def cameras(self) -> list[messages.Camera]:
+        return self.ask(messages.ListCameras(), messages.CameraList).cameras
+
     def enrol(
         self,
         name: str,
@@ -59,8 +62,10 @@ class Operator:
 
     def capture(self, count: int, timeout_s: float) -> list[Portrait]:
         """As many as came in time, and at least one."""
-        request = messages.CaptureScans(count, timeout_s)
-        return self.ask(request, messages.Portraits, timeout_s=timeout_s + self.timeout_s).portraits
+        return self.capture_with(messages.CaptureScans(count, timeout_s)).portraits
+
+    def capture_with(self, request: messages.CaptureScans) -> messages.Portraits:
+        return self.ask(request, messages.Portraits, timeout_s=request.timeout_s + self.timeout_s)
 
     def appraise(self, scan: RawScan, of: str | None = None) -> Portrait:
         request = messages.AppraiseScan(scan.unit, of)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.protocol.connection import Connection, Pairing, connect
-from appliance.protocol.messages import Begin, Begun, Decision, Frame
+from appliance.protocol.messages import Begin, Begun, Decision, Frame, Fused
 from appliance.protocol.wire import RawScan
 
 
@@ -19,9 +19,11 @@ class OpenAttempt:
     _token: str
     _begun_s: float
 
-    def send(self, scan: RawScan, captured_s: float, *, last: bool = False) -> None:
+    def send(
+        self, scan: RawScan, captured_s: float, *, last: bool = False, fused: Fused | None = None
+    ) -> None:
         """Does not wait for the decision. `captured_s` is the scanner's clock at the capture."""
-        self._connection.send(Frame(self._token, scan.unit, captured_s - self._begun_s, last), [scan])
+        self._connection.send(Frame(self._token, scan.unit, captured_s - self._begun_s, last, fused), [scan])
 
     def has_decision(self) -> bool:
         return self._connection.has_reply()

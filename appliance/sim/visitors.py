@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from threading import Lock
 
 import numpy as np
 from flask import Blueprint, abort, render_template, request
@@ -9,6 +10,7 @@ from flask import Blueprint, abort, render_template, request
 from appliance.protocol.arrays import pack_scan
 from appliance.protocol.scanner import Scanner
 from appliance.sim.heads import head
+from appliance.sim.live_camera import walk_up
 from appliance.sim.scanner import Visit, photograph, scan_head
 
 
@@ -19,15 +21,24 @@ def visitors_page(scanner: Scanner, heads: Mapping[str, int], password: str) -> 
     first, seed = next(iter(heads.items()))
     scans[f"{first}, looking away"] = partial(scan_head, head(seed), rng, visit=Visit((58, 0, 0)))
     scans["A photograph"] = partial(photograph, rng)
+    one_at_a_time = Lock()
 
     @page.get("/demo")
     def show() -> str:
-        return render_template("demo.html", visitors=scans, password=password)
+        return render_template("demo.html", visitors=scans, walkers=heads, password=password)
 
     @page.post("/demo")
     def send() -> tuple[str, int]:
         scan = scans.get(request.form["visitor"], lambda: abort(404))()
         scanner.present(pack_scan(scan), scanner.clock())
         return "", 204  # the page stays as it is
+
+    @page.post("/demo/walk")
+    def walk() -> tuple[str, int]:
+        if (seed := heads.get(request.form["visitor"])) is None:
+            abort(404)
+        with one_at_a_time:
+            walk_up(scanner, head(seed), rng, hesitates=True)
+        return "", 204
 
     return page

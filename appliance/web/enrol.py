@@ -12,11 +12,12 @@ from werkzeug.utils import secure_filename
 
 from appliance.access.identity import YES
 from appliance.access.terms import Terms
-from appliance.protocol.messages import Enrol, EnrolMode
-from appliance.reasons import Reason, Refusal
+from appliance.guidance import Hint
+from appliance.protocol.messages import CaptureScans, Enrol, EnrolMode
+from appliance.reasons import Refusal
 from appliance.scan.limits import ScanError
 from appliance.verdict import MAX_CAPTURES, Portrait
-from appliance.web.context import daemon, worded
+from appliance.web.context import daemon, site, worded
 from appliance.web.forms import terms_in_form
 
 pages = Blueprint("enrol", __name__, url_prefix="/enrol")
@@ -25,21 +26,29 @@ _MOST_HELD = 5 * MAX_CAPTURES
 
 
 @pages.get("")
-def page(lookalike: bool = False) -> str:
+def page() -> str:
     name = request.args.get("name")
     return render_template(
         "enrol.html",
         person=daemon().people(name)[0] if name else None,
         groups=sorted(daemon().timetable().groups),
         cards=[_card(key, portrait) for key, portrait in _chosen().items()],
-        lookalike=lookalike,
     )
 
 
 @pages.post("/capture")
 def capture() -> str:
     count = 0 if "stop" in request.form else 1
-    return "".join(map(_hold, daemon().capture(count, _CAPTURE_S)))
+    order = CaptureScans(count, _CAPTURE_S, "lookalike" not in request.form, request.args.get("name"))
+    return "".join(map(_hold, daemon().capture_with(order).portraits))
+
+
+@pages.get("/progress")
+def progress() -> str:
+    guidance = site().feed.guidance
+    if guidance.hint is Hint.TURN_HEAD:
+        return f"They are asked to turn their head slowly: {guidance.captured or 0:.0%}"
+    return "Waiting for the scanner. Ask them to face it\N{HORIZONTAL ELLIPSIS}"
 
 
 @pages.post("/file")
@@ -84,7 +93,7 @@ def save() -> ResponseReturnValue:
         enrolled = daemon().enrol_with(order)
     except Refusal as refusal:
         flash(worded(refusal), "bad")
-        return page(order.lookalike or refusal.reason is Reason.ALREADY_ENROLLED), 400
+        return page(), 400
     for key in chosen:
         g.session.portraits.pop(key, None)
     flash(f"{enrolled.person.name} is enrolled.", "good")

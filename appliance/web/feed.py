@@ -7,7 +7,7 @@ from threading import Condition
 
 from appliance.errors import Unreachable
 from appliance.protocol.kiosk import notices
-from appliance.protocol.messages import Decision, Duress
+from appliance.protocol.messages import Decision, Duress, Guidance, Notice
 
 _RETRY_S = 0.5
 _FRESH_S = 1.0  # a screen that looks later is not shown who came before
@@ -15,6 +15,7 @@ _FRESH_S = 1.0  # a screen that looks later is not shown who came before
 
 class Feed:
     def __init__(self) -> None:
+        self.guidance = Guidance()
         self._changed = Condition()
         self._version = 0
         self._last: tuple[int, float, Decision] | None = None
@@ -25,7 +26,9 @@ class Feed:
             with suppress(Unreachable), notices(socket_path) as stream:
                 for notice in stream:
                     if not isinstance(notice, Duress):
-                        self._note(notice if isinstance(notice, Decision) else None)
+                        self._note(notice)
+            if self.guidance != Guidance():
+                self._note(Guidance())
             time.sleep(_RETRY_S)
 
     def wait(self, seen: int, timeout_s: float) -> tuple[int, Decision | None]:
@@ -36,9 +39,11 @@ class Feed:
                 self._last = None
             return self._version, self._last[2] if self._last and self._last[0] > seen >= 0 else None
 
-    def _note(self, decision: Decision | None) -> None:
+    def _note(self, notice: Notice) -> None:
         with self._changed:
             self._version += 1
-            if decision:
-                self._last = (self._version, time.monotonic(), decision)
+            if isinstance(notice, Decision):
+                self._last = (self._version, time.monotonic(), notice)
+            elif isinstance(notice, Guidance):
+                self.guidance = notice
             self._changed.notify_all()

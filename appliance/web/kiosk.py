@@ -6,8 +6,9 @@ import msgspec
 from flask import Blueprint, abort, render_template, request
 
 from appliance.errors import Unreachable
+from appliance.guidance import Hint
 from appliance.protocol.kiosk import Kiosk
-from appliance.protocol.messages import Decision
+from appliance.protocol.messages import Decision, Guidance
 from appliance.protocol.operator import Operator
 from appliance.reasons import Reason, Refusal
 from appliance.records import Cause, DoorMode
@@ -16,6 +17,20 @@ from appliance.web.context import site
 pages = Blueprint("kiosk", __name__)
 _WAIT_S = 2.0
 _CLAIM_S = 15.0
+_HINTS = {
+    Hint.CLOSER: "Come closer",
+    Hint.STEP_BACK: "Step back a little",
+    Hint.LOOK_HERE: "Look here",
+    Hint.ONE_AT_A_TIME: "One at a time, please",
+    Hint.HOLD_STILL: "Hold still",
+}
+# For each state of the door that is no warning: what someone who is not being enrolled must still be told.
+_TO_ENTER = {
+    "face": "",
+    "open": "",
+    "badge_face": "To enter, show your badge.",
+    "face_pin": "To enter, give your PIN.",
+}
 
 
 class _Shown(msgspec.Struct, forbid_unknown_fields=True):
@@ -32,7 +47,13 @@ def screen() -> str:
 def next_state() -> dict[str, object]:
     """Answers at the next change, or soon anyway."""
     version, decision = site().feed.wait(request.args.get("seen", -1, int), _WAIT_S)
-    return {"seen": version, "door": _door(), "decision": _words(decision) if decision else None}
+    door = _door()
+    return {
+        "seen": version,
+        "door": door,
+        "decision": _words(decision) if decision else None,
+        "guidance": _guidance(site().feed.guidance, door),
+    }
 
 
 @pages.post("/enter")
@@ -56,8 +77,22 @@ def _door() -> str:
         if health.door.cause in (Cause.HOLD_OPEN, Cause.FREE_PASSAGE):
             return "open"
         faults = health.faults.keys() - {Reason.DAMAGED_RECORD}  # which shuts out only its owner
+        if not site().feed.guidance.no_camera_works:
+            faults -= {Reason.CAMERA_FAULT}
         return "starting" if faults == {Reason.NOT_READY} else "fault" if faults else config.door.mode
     return "fault"
+
+
+def _guidance(guidance: Guidance, door: str) -> dict[str, object] | None:
+    """A `hint` may be joined to what the screen asks for. An enrolment has a whole screen of its own."""
+    if door not in _TO_ENTER:
+        return None
+    if guidance.captured == 1:
+        return {"screen": ["face", "Your scan is done", _TO_ENTER[door]], "progress": 1}
+    if guidance.hint is Hint.TURN_HEAD:
+        advice = _TO_ENTER[door] or "Left, then right. If you cannot, just hold still."
+        return {"screen": ["turn", "Turn your head slowly", advice], "progress": guidance.captured}
+    return {"hint": _HINTS[guidance.hint]} if guidance.hint in _HINTS and door != "open" else None
 
 
 def _words(decision: Decision) -> dict[str, object]:

@@ -107,8 +107,10 @@ def test_status_says_when_the_relay_is_simulated(make_site):
     site.expect_no_command()
 
 
-def test_the_demo_lets_in_ada_alone():
+def test_the_demo_lets_in_only_its_staff():
     result = facelatch("demo", "--json")
     visits = [(step["reason"], step["board"]) for step in result.records if step["step"] == "present"]
     assert visits == [("granted", ["A0 01 01 A2", "A0 01 00 A1"]), ("no_match", []), ("flat_object", [])]
+    (walk,) = (step for step in result.records if step["step"] == "walk")
+    assert (walk["person"], walk["board"]) == ("Bashir", ["A0 01 01 A2", "A0 01 00 A1"])
     assert result.exit_code == 0

@@ -244,6 +244,9 @@ def test_the_demo_can_be_clicked_through(page):
             ):
                 press(page, visitor)
                 expect(screen).to_contain_text(words)
+            page.get_by_role("button", name="Chloé walks up").click(no_wait_after=True)
+            for words in ("Come closer", "Chloé"):
+                expect(screen).to_contain_text(words)
             sign_in(page, said[1], "demo", said[2])
             says(page, "4 enrolled")
         finally:

@@ -59,11 +59,20 @@ function guideEnrolment(form) {
     return given;
   }
 
+  async function showProgress() {
+    while (capturing) {
+      const words = await ask(capture.dataset.progress).catch(() => "");
+      if (capturing && words) progress.textContent = words;
+      await new Promise((resume) => setTimeout(resume, 300));
+    }
+  }
+
   capture.addEventListener("click", async () => {
     if (capturing) return post(capture.dataset.url, { stop: 1 });
     if (!consented()) return;
     [capturing, capture.textContent] = [true, "Stop"];
-    progress.textContent = await add(capture.dataset.url, {}, "Waiting for the scanner. Ask them to face it\u2026");
+    showProgress();
+    progress.textContent = await add(capture.dataset.url, form.elements.lookalike.checked ? { lookalike: 1 } : {}, "");
     [capturing, capture.textContent] = [false, "Take a scan"];
   });
   addEventListener("pagehide", () => {

@@ -18,6 +18,7 @@ const AT_REST = {
 };
 
 let door = "starting";
+let guidance = null; // the daemon's: { hint }, or { screen, progress } in an enrolment
 let notice = null; // shown for a while in place of the door's state
 let entry = null; // { badge, pin } while a PIN is being typed
 let claims = 0; // so that only the newest claim's answer is shown
@@ -29,9 +30,19 @@ function after(name, ms, action) {
   timers[name] = setTimeout(() => { action(); draw(); }, ms);
 }
 
+// A hint takes the place only of "Look at the scanner". It goes under a request for a badge or a PIN.
+function guided([look, title, advice]) {
+  if (!guidance?.hint) return [look, title, advice];
+  if (look === "face") return [look, guidance.hint, ""];
+  return [look, title, ["badge", "pin"].includes(look) ? `${guidance.hint}.` : advice];
+}
+
 function draw() {
   const asking = entry && ["pin", "Enter your PIN", "\u25cf".repeat(entry.pin.length)];
-  const [look, title, advice] = asking || notice || AT_REST[door];
+  const [look, title, advice] = asking || guided(notice || guidance?.screen || AT_REST[door]);
+  const progress = document.getElementById("progress");
+  progress.hidden = Boolean(asking || notice || !guidance?.screen);
+  progress.value = guidance?.progress ?? 0;
   document.body.dataset.look = look;
   document.getElementById("title").textContent = title;
   document.getElementById("advice").textContent = advice;
@@ -106,10 +117,10 @@ async function follow() {
       const reply = await fetch(`/next?seen=${seen}`, { signal: AbortSignal.timeout(10000) });
       if (!reply.ok) throw new Error(reply.statusText);
       const next = await reply.json();
-      ({ seen, door } = next);
+      ({ seen, door, guidance } = next);
       if (next.decision) show(next.decision);
     } catch {
-      [seen, door] = [-1, "fault"];
+      [seen, door, guidance] = [-1, "fault", null];
       await new Promise((resume) => setTimeout(resume, 1000));
     }
   }

@@ -1,0 +1,77 @@
+"""What the depth cameras last said of themselves, and of the person in front of them."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from appliance.access.rate import Rate
+from appliance.protocol.messages import MOST_CAMERAS, Camera, Report, Reported
+from appliance.reasons import Reason, Refusal
+
+REPORTS_PER_S, REPORTS_AT_ONCE = 50, 100
+HINT_LASTS_S = 2.5  # a camera process reports at least once a second
+SILENT_S = 5.0
+_LOGGED_PER_S, _LOGGED_AT_ONCE = 1 / 600, 10  # a loose plug must not fill the log
+_LOOK_S = 0.5
+
+
+@dataclass(frozen=True)
+class _Heard:
+    camera: Camera
+    report: Report
+    at_s: float
+
+
+class CameraReports:
+    """Cameras are known by name, so a process that is started again takes over from the one that died."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._heard: dict[str, _Heard] = {}
+        self._rate = Rate(REPORTS_PER_S, REPORTS_AT_ONCE)
+
+    def take(self, report: Report) -> Reported:
+        """Raises `Refusal`."""
+        now_s = self._clock()
+        heard = self._heard | {camera.name: _Heard(camera, report, now_s) for camera in report.cameras}
+        heard = {name: each for name, each in heard.items() if not each.report.last}
+        if len(heard) > MOST_CAMERAS:
+            raise Refusal(Reason.BUSY, f"a door has at most {MOST_CAMERAS} cameras")
+        if not self._rate.allows(now_s):
+            raise Refusal(Reason.BUSY, f"over {REPORTS_PER_S} reports a second")
+        self._heard = heard
+        return Reported()
+
+    def forget_silent(self) -> None:
+        """For a camera that has been taken away for good."""
+        self._heard = {name: each for name, each in self._heard.items() if not self._is_silent(each)}
+
+    @property
+    def cameras(self) -> list[Camera]:
+        return [
+            replace(each.camera, fault="its program has stopped reporting")
+            if self._is_silent(each)
+            else each.camera
+            for each in self._heard.values()
+        ]
+
+    @property
+    def fault(self) -> str | None:
+        return "; ".join(f"{each.label}: {each.fault}" for each in self.cameras if each.fault) or None
+
+    @property
+    def current(self) -> list[Report]:
+        """Those that are recent enough to guide someone by."""
+        return [each.report for each in self._heard.values() if self._clock() < each.at_s + HINT_LASTS_S]
+
+    async def log_faults(self, note_fault: Callable[[Reason, str | None], None]) -> None:
+        logged, rate = None, Rate(_LOGGED_PER_S, _LOGGED_AT_ONCE)
+        while True:
+            await asyncio.sleep(_LOOK_S)
+            if (fault := self.fault) != logged and rate.allows(self._clock()):
+                note_fault(Reason.CAMERA_FAULT, logged := fault)
+
+    def _is_silent(self, heard: _Heard) -> bool:
+        return self._clock() > heard.at_s + SILENT_S
