@@ -11,7 +11,13 @@ from threading import Thread
 from appliance.camera.stands import Stands
 from appliance.errors import SetupError, Unreachable
 from appliance.protocol.connection import Pairing, connect
-from appliance.protocol.messages import MOST_FAULT_CHARACTERS, MOST_NAME_CHARACTERS, Camera, Report, Reported
+from appliance.protocol.messages import (
+    MOST_FAULT_CHARACTERS,
+    MOST_NAME_CHARACTERS,
+    Camera,
+    CameraReport,
+    Reported,
+)
 from appliance.reasons import Refusal
 
 _HEARTBEAT_S = 1.0
@@ -23,13 +29,13 @@ class Reporter:
 
     def __init__(self, place: Path | Pairing) -> None:
         self._place = place
-        self._queue: SimpleQueue[Report] = SimpleQueue()
-        self._previous: Report | None = None
+        self._queue: SimpleQueue[CameraReport] = SimpleQueue()
+        self._previous: CameraReport | None = None
         self._previous_s = -math.inf
         self._thread = Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def post(self, report: Report, now_s: float) -> None:
+    def post(self, report: CameraReport, now_s: float) -> None:
         """It is sent if it has news, or once a second. Only the last is waited for."""
         if report != self._previous or now_s >= self._previous_s + _HEARTBEAT_S:
             self._previous, self._previous_s = report, now_s
@@ -46,7 +52,7 @@ class Reporter:
                     connection.send(report)
                     connection.receive(Reported)
 
-    def _newest(self) -> Iterator[Report]:
+    def _newest(self) -> Iterator[CameraReport]:
         while True:
             report = self._queue.get()
             if self._queue.empty():

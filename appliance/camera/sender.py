@@ -22,8 +22,8 @@ from appliance.protocol.arrays import pack_scan
 from appliance.protocol.messages import (
     MOST_CAMERAS,
     Camera,
+    CameraReport,
     Decision,
-    Report,
 )
 from appliance.protocol.scanner import OpenAttempt, Scanner
 from appliance.reasons import Reason, Refusal
@@ -158,11 +158,13 @@ class DepthSender:
             self._report_due_s = now_s + _BETWEEN_REPORTS_S
             self._reporter = self._reporter or Reporter(self._scanner.place)
             turned = turn.progress if turn else float(bool(visitor and visitor.is_sending_turn))
-            self._reporter.post(Report(self._cameras(), self._steady_hint.shown, round(turned, 2)), now_s)
+            self._reporter.post(
+                CameraReport(self._cameras(), self._steady_hint.shown, round(turned, 2)), now_s
+            )
 
     def _say_goodbye(self) -> None:
         if self._reporter:
-            self._reporter.post(Report(self._cameras(), last=True), self._scanner.clock())
+            self._reporter.post(CameraReport(self._cameras(), last=True), self._scanner.clock())
         self._reporter = None
 
     def _cameras(self) -> tuple[Camera, ...]:

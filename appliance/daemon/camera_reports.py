@@ -1,18 +1,19 @@
 """What the depth cameras last said of themselves, and of the person in front of them."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from appliance.access.rate import Rate
-from appliance.protocol.messages import MOST_CAMERAS, Camera, Report, Reported
+from appliance.protocol.messages import MOST_CAMERAS, Camera, CameraReport, Reported
 from appliance.reasons import Reason, Refusal
 
 REPORTS_PER_S, REPORTS_AT_ONCE = 50, 100
 HINT_LASTS_S = 2.5  # a camera process reports at least once a second
 SILENT_S = 5.0
+STARTING_S = 60.0  # for a camera of the config to report, after a goodbye or the daemon's own start
 _LOGGED_PER_S, _LOGGED_AT_ONCE = 1 / 600, 10  # a loose plug must not fill the log
 _LOOK_S = 0.5
 
@@ -20,19 +21,21 @@ _LOOK_S = 0.5
 @dataclass(frozen=True)
 class _Heard:
     camera: Camera
-    report: Report
+    report: CameraReport
     at_s: float
 
 
 class CameraReports:
     """Cameras are known by name, so a process that is started again takes over from the one that died."""
 
-    def __init__(self, clock: Callable[[], float]) -> None:
+    def __init__(self, clock: Callable[[], float], configured: Callable[[], Iterable[str]] = tuple) -> None:
         self._clock = clock
+        self._configured = configured
+        self._expected_s = clock() + STARTING_S
         self._heard: dict[str, _Heard] = {}
         self._rate = Rate(REPORTS_PER_S, REPORTS_AT_ONCE)
 
-    def take(self, report: Report) -> Reported:
+    def take(self, report: CameraReport) -> Reported:
         """Raises `Refusal`."""
         now_s = self._clock()
         heard = self._heard | {camera.name: _Heard(camera, report, now_s) for camera in report.cameras}
@@ -42,6 +45,8 @@ class CameraReports:
         if not self._rate.allows(now_s):
             raise Refusal(Reason.BUSY, f"over {REPORTS_PER_S} reports a second")
         self._heard = heard
+        if report.last and not {each.name for each in report.cameras}.isdisjoint(self._configured()):
+            self._expected_s = now_s + STARTING_S
         return Reported()
 
     def forget_silent(self) -> None:
@@ -50,28 +55,35 @@ class CameraReports:
 
     @property
     def cameras(self) -> list[Camera]:
+        expected = self._configured() if self._clock() > self._expected_s else ()
         return [
             replace(each.camera, fault="its program has stopped reporting")
             if self._is_silent(each)
             else each.camera
             for each in self._heard.values()
-        ]
+        ] + [Camera(name, "its program is not running") for name in expected if name not in self._heard]
 
     @property
     def fault(self) -> str | None:
-        return "; ".join(f"{each.label}: {each.fault}" for each in self.cameras if each.fault) or None
+        return _faults(self.cameras)
 
     @property
-    def current(self) -> list[Report]:
+    def current(self) -> list[CameraReport]:
         """Those that are recent enough to guide someone by."""
         return [each.report for each in self._heard.values() if self._clock() < each.at_s + HINT_LASTS_S]
 
     async def log_faults(self, note_fault: Callable[[Reason, str | None], None]) -> None:
+        """Those of real cameras. What a recording shows is not part of the door's history."""
         logged, rate = None, Rate(_LOGGED_PER_S, _LOGGED_AT_ONCE)
         while True:
             await asyncio.sleep(_LOOK_S)
-            if (fault := self.fault) != logged and rate.allows(self._clock()):
+            fault = _faults(each for each in self.cameras if not each.simulated)
+            if fault != logged and rate.allows(self._clock()):
                 note_fault(Reason.CAMERA_FAULT, logged := fault)
 
     def _is_silent(self, heard: _Heard) -> bool:
         return self._clock() > heard.at_s + SILENT_S
+
+
+def _faults(cameras: Iterable[Camera]) -> str | None:
+    return "; ".join(f"{each.label}: {each.fault}" for each in cameras if each.fault) or None

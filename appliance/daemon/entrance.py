@@ -19,7 +19,7 @@ from appliance.daemon.repeats import RecentFrames
 from appliance.daemon.settings import Settings
 from appliance.daemon.stream import Stream
 from appliance.daemon.studio import Studio, Visitor
-from appliance.protocol.messages import Begin, Begun, Decision, Frame, Reply, Report, ScannerRequest
+from appliance.protocol.messages import Begin, Begun, CameraReport, Decision, Frame, Reply, ScannerRequest
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
 from appliance.verdict import Verdict
@@ -90,7 +90,7 @@ class Entrance:
                 return self._begin(request)
             case Frame():
                 return await self._take(request, scans[0])
-            case Report():
+            case CameraReport():
                 return self._reports.take(request)
 
     async def settle(self, claim: Claim, timeout_s: float, sent_s: float) -> Decision:

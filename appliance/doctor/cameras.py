@@ -11,7 +11,7 @@ _AIM_NOISE_MM, _GOOD_NOISE_MM, _MOST_NOISE_MM = 1.0, 1.3, 2.0
 _NEAREST_MM = 300.0  # nearer, a stereo camera begins to lose the nose, and nobody likes to stand there
 _MEND = (
     "Uncover it, and check its cable and its program (`journalctl -u facelatch-camera`). "
-    "If it has been taken away for good, run `facelatch config reload`."
+    "If it is gone for good, take it out of the config and run `facelatch config reload`."
 )
 _CLEAN = "Clean its glass, shade it from the sun, and check that its projector is on."
 
@@ -19,6 +19,9 @@ _CLEAN = "Clean its glass, shade it from the sun, and check that its projector i
 def cameras(site: Survey) -> Findings:
     """A site with no depth camera has no findings."""
     yield from map(judge, site.cameras)
+    for name in site.config.cameras.by_name if site.health else ():
+        if name not in (each.name for each in site.cameras):
+            yield note(f"{name}: its program has not reported yet", "Run `systemctl start facelatch-camera`.")
 
 
 def judge(camera: Camera) -> Finding:

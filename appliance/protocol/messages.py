@@ -94,7 +94,7 @@ class Camera(msgspec.Struct, frozen=True):
         return self.name or "the camera"
 
 
-class Report(Request, frozen=True, tag="report"):
+class CameraReport(Request, frozen=True, tag="report"):
     """From a program that runs depth cameras, at least once a second. The `last` says goodbye."""
 
     cameras: Annotated[tuple[Camera, ...], msgspec.Meta(max_length=MOST_CAMERAS)]
@@ -107,7 +107,7 @@ class Reported(Reply, frozen=True, tag="reported"):
     pass
 
 
-ScannerRequest = Begin | Frame | Report
+ScannerRequest = Begin | Frame | CameraReport
 
 
 # The kiosk's socket. `sent_s`, here and below, is the board's monotonic clock: a request can be late.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from threading import Lock
+from threading import Lock, Thread
 
 import numpy as np
 from flask import Blueprint, abort, render_template, request
@@ -23,6 +23,10 @@ def visitors_page(scanner: Scanner, heads: Mapping[str, int], password: str) -> 
     scans["A photograph"] = partial(photograph, rng)
     one_at_a_time = Lock()
 
+    def queue_up(seed: int) -> None:
+        with one_at_a_time:
+            walk_up(scanner, head(seed), np.random.default_rng(), hesitates=True)
+
     @page.get("/demo")
     def show() -> str:
         return render_template("demo.html", visitors=scans, walkers=heads, password=password)
@@ -37,8 +41,7 @@ def visitors_page(scanner: Scanner, heads: Mapping[str, int], password: str) -> 
     def walk() -> tuple[str, int]:
         if (seed := heads.get(request.form["visitor"])) is None:
             abort(404)
-        with one_at_a_time:
-            walk_up(scanner, head(seed), rng, hesitates=True)
+        Thread(target=queue_up, args=[seed], daemon=True).start()
         return "", 204
 
     return page

@@ -5,11 +5,11 @@ from itertools import pairwise
 import pytest
 
 from appliance.camera.sender import DepthSender
-from appliance.daemon.camera_reports import REPORTS_AT_ONCE, CameraReports
+from appliance.daemon.camera_reports import REPORTS_AT_ONCE, STARTING_S, CameraReports
 from appliance.doctor.cameras import judge
 from appliance.guidance import Hint, SteadyHint
 from appliance.protocol.connection import RequestRefused, connect
-from appliance.protocol.messages import MOST_CAMERAS, Camera, Report, Reported
+from appliance.protocol.messages import MOST_CAMERAS, Camera, CameraReport, Reported
 from appliance.reasons import Refusal
 from tests.camera.live_door import empty, play, standing
 from tests.site import ADA, wait_until
@@ -25,35 +25,47 @@ def test_a_program_that_falls_silent_is_a_fault_unless_it_said_goodbye():
     now_s = 0
     reports = CameraReports(lambda: now_s)
     for name in ("porch", "hall", "old"):
-        reports.take(Report((Camera(name),), Hint.CLOSER))
-    reports.take(Report((Camera("hall"),), last=True))
+        reports.take(CameraReport((Camera(name),), Hint.CLOSER))
+    reports.take(CameraReport((Camera("hall"),), last=True))
     now_s = 3
     assert (reports.fault, reports.current) == (None, [])
     now_s = 6
     assert [each.name for each in reports.cameras if each.fault] == ["porch", "old"]
-    reports.take(Report((Camera("porch"),)))
+    reports.take(CameraReport((Camera("porch"),)))
     assert reports.fault == "old: its program has stopped reporting"
     reports.forget_silent()
     assert reports.cameras == [Camera("porch")]
 
 
+def test_a_camera_of_the_config_whose_program_does_not_run_is_a_fault():
+    now_s = 0
+    reports = CameraReports(lambda: now_s, lambda: ["porch"])
+    for _ in range(2):
+        assert reports.fault is None
+        now_s += STARTING_S + 1
+        assert reports.fault == "porch: its program is not running"
+        reports.take(CameraReport((Camera("porch"),)))
+        assert reports.fault is None
+        reports.take(CameraReport((Camera("porch"),), last=True))
+
+
 def test_reports_are_limited_in_names_and_rate():
     reports = CameraReports(lambda: 0)
     for number in range(REPORTS_AT_ONCE):
-        reports.take(Report((Camera(str(number % MOST_CAMERAS)),)))
+        reports.take(CameraReport((Camera(str(number % MOST_CAMERAS)),)))
     for name, words in (("another", "cameras"), ("0", "a second")):
         with pytest.raises(Refusal, match=words):
-            reports.take(Report((Camera(name),)))
+            reports.take(CameraReport((Camera(name),)))
 
 
 def test_bad_or_many_reports_are_refused_and_cost_no_attempts(staffed):
     for cameras in ([Camera("x" * 65)], [Camera("a", "\x1b[2J")], [Camera("a\n")], [Camera("a")] * 17):
         with pytest.raises(RequestRefused, match="breaks the protocol"):
-            send(staffed, Report(tuple(cameras)))
+            send(staffed, CameraReport(tuple(cameras)))
     with connect(staffed.config.sockets.scanner, 30) as line:
         refused = 0
         while refused < 600:  # more than the attempts that may be begun at once
-            line.send(Report(()))
+            line.send(CameraReport(()))
             refused += b"busy" in line.receive_header()
     assert staffed.operator.status().last_frame_s is None
     assert staffed.outcome(ADA) == "granted"
@@ -81,6 +93,7 @@ def test_status_and_doctor_follow_a_camera(staffed):
         assert "fault:   camera_fault: porch: unplugged xxx" in staffed.run("status").stdout
         assert [each["state"] for each in found()] == ["failed"]
     assert (staffed.operator.status().ready, found()) == (True, [])
+    assert "camera_fault" not in [reason for _, _, reason in staffed.new_events()]
 
 
 def test_a_program_that_crashes_leaves_a_fault_until_a_reload(site):

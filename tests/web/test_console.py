@@ -244,7 +244,8 @@ def test_the_demo_can_be_clicked_through(page):
             ):
                 press(page, visitor)
                 expect(screen).to_contain_text(words)
-            page.get_by_role("button", name="Chloé walks up").click(no_wait_after=True)
+            expect(screen).to_contain_text("Look at the scanner")
+            press(page, "Chloé walks up")
             for words in ("Come closer", "Chloé"):
                 expect(screen).to_contain_text(words)
             sign_in(page, said[1], "demo", said[2])

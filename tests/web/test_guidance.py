@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from appliance.camera.sender import DepthSender
 from appliance.guidance import Hint
 from appliance.protocol.connection import connect
-from appliance.protocol.messages import Camera, Report, Reported
+from appliance.protocol.messages import Camera, CameraReport, Reported
 from appliance.records import DoorMode
 from tests.camera.live_door import play, turning
 from tests.site import ADA, CY
@@ -40,7 +40,7 @@ def reporting(site, report):
 
 
 def test_a_hint_gives_way_to_a_welcome_and_a_warning_and_goes_with_the_camera(staffed, page, address):
-    with reporting(staffed, Report(WORKING, Hint.CLOSER)):
+    with reporting(staffed, CameraReport(WORKING, Hint.CLOSER)):
         page.goto(address)
         shows(page, "Come closer", "face")
         assert staffed.outcome(ADA) == "granted"
@@ -59,7 +59,7 @@ def test_a_hint_goes_under_a_request_for_a_badge_or_a_pin(staffed, page, address
     staffed.enrol("Di", None, badge="0042", pin="2468")
     staffed.configure(mode="badge_face")
     page.goto(address)
-    with reporting(staffed, Report(WORKING, Hint.STEP_BACK)):
+    with reporting(staffed, CameraReport(WORKING, Hint.STEP_BACK)):
         expect(page.locator("#advice")).to_have_text("Step back a little.")
         shows(page, "Show your badge", "badge")
         page.keyboard.type("7\n")
@@ -71,9 +71,9 @@ def test_a_hint_goes_under_a_request_for_a_badge_or_a_pin(staffed, page, address
 
 def test_the_screen_is_out_of_order_only_when_no_camera_works(staffed, page, address):
     page.goto(address)
-    with reporting(staffed, Report((Camera("porch", "frozen"),))):
+    with reporting(staffed, CameraReport((Camera("porch", "frozen"),))):
         shows(page, "Out of order", "fault")
-    with reporting(staffed, Report((Camera("porch", "<b>frozen</b>"), Camera("hall")), Hint.LOOK_HERE)):
+    with reporting(staffed, CameraReport((Camera("porch", "<b>frozen</b>"), Camera("hall")), Hint.LOOK_HERE)):
         shows(page, "Look here", "face")
         sign_in(page, address)
         says(page, "Camera fault: porch: <b>frozen</b>")
