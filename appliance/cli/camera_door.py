@@ -33,7 +33,7 @@ def replay(source: Source, place: Path | Pairing, zone: Zone, as_json: bool) -> 
     scanner, attempts, hint = Scanner(place), 0, Hint.NOBODY
     with scanner.attempt():  # with no daemon, say so now. An attempt with no frame leaves no event
         pass
-    with DepthSender(scanner, zone, source.names) as sender:
+    with DepthSender(scanner, zone, source.names, simulated=True) as sender:
         for report in replayed(source.recordings, source.fps):
             attempts += _print(_pass_on(report, sender), as_json)
             hint = hint if sender.hint is Hint.NOBODY else sender.hint

@@ -18,7 +18,7 @@ from appliance.pictures.camera_view import picture, screen
 from appliance.sim.scanner import Visit
 from appliance.sim.walks import Walk
 from tests.camera.scenes import CAMERA, frames_of, in_a_row, nobody
-from tests.site import ADA, BO, facelatch
+from tests.site import ADA, BO, facelatch, wait_until
 
 STAND = Walk(Visit(tip_mm=(0, 0, -480), turn_deg=(20, 0, 0)), moving_s=0, standing_s=0.8)
 
@@ -44,6 +44,11 @@ def test_three_replays_are_one_door_which_goes_on_when_one_ends(staffed, saved):
     result = staffed.run("camera", *(f"--replay={folder}" for folder in folders), "--json")
     assert [line["person"] for line in result.records] == ["Ada"]
     staffed.expect_pulse()
+
+
+def test_status_says_that_a_replay_is_no_real_camera(site, saved):
+    with site.running("camera", "--replay", saved("a", nobody(300))):
+        wait_until(lambda: "replay 1" in site.operator.status().warnings.get("simulated", ""))
 
 
 def test_a_replay_with_no_attempt_says_so_but_prints_no_outcome(site, saved):

@@ -123,6 +123,8 @@ def test_the_door_goes_on_with_one_camera_of_two_and_through_the_daemons_absence
             "Camera left: no D415 with serial 1 is plugged in. Found: Intel RealSense D415 with serial 2",
         )
         staffed.start()
+        wait_until(lambda: "left: no D415" in staffed.operator.status().faults.get("camera_fault", ""))
+        assert "simulated" not in staffed.operator.status().warnings
         bus.plug("2", standing(ADA))
         assert next_grant(process) == "Ada"
         bus.unplug("2")
@@ -188,7 +190,9 @@ def test_a_recording_of_a_fast_camera_is_private_and_usable_and_making_it_opens_
 def test_the_sdk_leaves_nothing_in_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     with LiveCameras({"door": CameraConfig(CameraKind.D415, serial="none")}) as cameras:
-        assert "is plugged in" in next_problem(filter(None, cameras.reports()))
+        reports = filter(None, cameras.reports())
+        for _ in range(2):  # it writes as a search's context ends
+            assert "is plugged in" in next_problem(reports)
     assert list(tmp_path.iterdir()) == []
 
 
