@@ -10,7 +10,8 @@ from appliance.camera.frames import DepthFrame
 
 SILENT_S, FIRST_FRAME_S = 2.0, 10.0  # how long a camera may give no frame, once it runs and as it starts
 FROZEN_S, COVERED_S = 2.0, 5.0
-_STEP = 16  # between the rows, and between the pixels, that are looked at
+_STEP = 32  # between the rows, and between the pixels, that are looked at. A face is larger
+_COVER_CHECK_S = 0.45  # how often a working camera is checked for a cover
 _REMEMBERED_FRAMES = 4  # a stuck driver may go round its few buffers
 _TOO_NEAR_MM = 200.0
 _LEAST_SEEN = 0.05  # of the picture. A covered stereo camera still finds a few false matches
@@ -29,7 +30,8 @@ class Condition:
         self._due_s = now_s + FIRST_FRAME_S
         self._checksums: deque[int] = deque(maxlen=_REMEMBERED_FRAMES)
         self._frozen_since_s = self._covered_since_s = math.inf
-        self._faces_open_space = False
+        self._checked_s = -math.inf
+        self._faces_open_space = self._is_empty = self._is_blocked = False
 
     def is_repeat(self, frame: DepthFrame) -> bool:
         """Ask once for each frame. The noise of a live camera makes every frame differ."""
@@ -42,25 +44,17 @@ class Condition:
 
     def judge(self, frame: DepthFrame, face_mm: float | None) -> None:
         """`face_mm` is the distance of the face that was followed into this frame, if one was."""
-        now_s, sample_mm = frame.captured_s, frame.depth[::_STEP, ::_STEP] * np.float32(frame.unit_mm)
-
-        def share_beyond(distance_mm: float) -> float:
-            return np.count_nonzero(sample_mm > distance_mm) / sample_mm.size
-
-        measured, is_empty = share_beyond(0), share_beyond(_TOO_NEAR_MM) < _LEAST_SEEN
-        if face_mm is not None:
-            self._faces_open_space = measured < 0.7 and share_beyond(face_mm + _BEHIND_MM) < _LEAST_SEEN
-        is_blocked = is_empty and measured > 0.5
-        is_covered = face_mm is None and (is_blocked or (is_empty and not self._faces_open_space))
-        self._covered_since_s = min(self._covered_since_s, now_s) if is_covered else math.inf
+        now_s = frame.captured_s
+        if now_s > self._checked_s + _COVER_CHECK_S or self.fault or face_mm is not None:
+            self._check_cover(frame, face_mm)
         self._due_s, self.fault = now_s + SILENT_S, None
         if now_s > self._covered_since_s + COVERED_S:
             self.fault = (
                 "covered: something is right in front of it"
-                if is_blocked
+                if self._is_blocked
                 else "covered: it measures next to nothing. If it faces open space, step up to it once"
             )
-        elif now_s > self._frozen_since_s + FROZEN_S and not is_empty:
+        elif now_s > self._frozen_since_s + FROZEN_S and not self._is_empty:
             self.fault = "frozen: it gives the same frame again and again"
 
     def wait(self, now_s: float) -> None:
@@ -71,3 +65,16 @@ class Condition:
     def fail(self, problem: str) -> None:
         """Until its next frame."""
         self.fault, self._due_s = problem, math.inf
+
+    def _check_cover(self, frame: DepthFrame, face_mm: float | None) -> None:
+        self._checked_s, sample = frame.captured_s, frame.depth[::_STEP, ::_STEP]
+
+        def share_beyond(distance_mm: float) -> float:
+            return np.count_nonzero(sample > distance_mm / frame.unit_mm) / sample.size
+
+        measured, self._is_empty = share_beyond(0), share_beyond(_TOO_NEAR_MM) < _LEAST_SEEN
+        if face_mm is not None:
+            self._faces_open_space = measured < 0.7 and share_beyond(face_mm + _BEHIND_MM) < _LEAST_SEEN
+        self._is_blocked = self._is_empty and measured > 0.5
+        is_covered = face_mm is None and (self._is_blocked or (self._is_empty and not self._faces_open_space))
+        self._covered_since_s = min(self._covered_since_s, frame.captured_s) if is_covered else math.inf

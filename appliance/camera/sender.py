@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -107,7 +108,7 @@ class DepthSender:
         captured_s = self._scanner.clock() if captured_s is None else captured_s
         frame, condition = DepthFrame(depth, intrinsics, captured_s, unit_mm), self._condition(camera)
         self._collect(wait=False)
-        shown = replace(frame, depth=np.zeros_like(depth)) if condition.is_repeat(frame) else frame
+        shown = replace(frame, depth=_blank(depth.shape)) if condition.is_repeat(frame) else frame
         self._send(self._doorway.see(shown, camera), last=False)
         self._stands[camera].note(view := self._doorway.views[camera])
         track = view.track
@@ -239,3 +240,9 @@ class DepthSender:
     def _tell(self, visitor: _Visitor) -> None:
         self._outcomes += filter(None, [visitor.so_far])
         visitor.so_far = None
+
+
+@lru_cache(MOST_CAMERAS)
+def _blank(shape: tuple[int, int]) -> NDArray[np.uint16]:
+    """What a frame that repeats another is taken to show."""
+    return np.zeros(shape, np.uint16)

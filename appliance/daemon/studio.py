@@ -102,7 +102,7 @@ class Studio:
             return Reason.ENROLLING
         was_sitter = visitor.is_sitter
         try:
-            if repeated:
+            if repeated and not (was_sitter and frame.fused == "turn"):  # a brief turn may equal its preview
                 raise Refusal(Reason.REPEATED)
             if await self._is_enrolled_as_another(sitting, scan):
                 sitting.taken = [each for each in sitting.taken if each.visitor is not visitor]

@@ -16,6 +16,7 @@ from appliance.sim.heads import head
 from appliance.sim.walks import Walk
 from tests.camera.live_door import empty, play, standing, turning
 from tests.camera.scenes import frames_of, in_a_row
+from tests.daemon.test_studio import capturing
 from tests.site import ADA, CY, STRANGER
 
 
@@ -78,6 +79,14 @@ def test_a_turn_so_far_that_the_face_is_lost_still_ends(recogniser):
     sweep = frames_of(CY, 2, Walk(moving_s=0, standing_s=3, sweep_deg=75))
     turn = offers_while_enrolling(in_a_row(sweep[7:], sweep, sweep, sweep), recogniser)[-1]
     assert recogniser.describe_for_enrolment(turn.scan).face.quality.skin > 0.8
+
+
+@pytest.mark.parametrize("count", [2, 3, 6])
+def test_frames_that_end_in_mid_turn_are_taken_as_they_are(site, count):
+    with capturing(site, 1, skip_enrolled=True) as capture, DepthSender(site.scanner) as sender:
+        play(sender, count, only=standing(CY))
+        assert [each.reason for each in sender.finish()] == [Reason.ENROLLING]
+        assert len(capture.result().portraits) == 1
 
 
 def test_a_live_enrolment_waits_for_a_whole_turn_and_the_door_works_meanwhile(staffed):
