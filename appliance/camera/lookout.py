@@ -33,6 +33,7 @@ class Lookout:
     atlas: Atlas
     reach_mm: float
     sees_someone: bool = False  # or something, at the last search, that had newly come near
+    nearest_mm: float = math.inf  # of what it saw then
     _searched: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
     _searched_s: float = -math.inf
     _thorough_s: float = -math.inf
@@ -56,6 +57,7 @@ class Lookout:
         if not (is_new or at_once or waited_s > _LATEST_S):
             return None
         self._searched, self._searched_s, self.sees_someone = overview, frame.captured_s, bool(is_new)
+        self.nearest_mm = float(overview.min(where=changed, initial=math.inf))
         faces: list[Posed] = []
         for scan in _objects(frame, step, overview, areas_mm2, changed if is_new and not at_once else near):
             faces += self._faces_in(

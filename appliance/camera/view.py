@@ -26,9 +26,10 @@ _LEAST_AGREEMENT = 0.4
 # A frame's misfit over its noise. Above the first it is not fused. Above the second it is another face.
 _DOUBTFUL, _ANOTHER = 0.85, 1.15
 _LEAST_NOISE_MM = 0.5  # so that a frown is not another face, even to a perfect camera
+_SURELY_FOUND_MM = 750.0  # further from a wide camera, a face that looks at it can be lost in the noise
 _FORGET_S = 0.35
 _RIVALS_EVERY_S = 0.5
-_WAITING_S = 0.6  # something that has been near for this long, and shows no face, is asked to look here
+_WAITING_S = 0.6  # something that has been near for this long, with no face to follow, is given a hint
 
 
 @dataclass
@@ -50,6 +51,7 @@ class View:
         now_s, track = frame.captured_s, self.track
         self.seen_s, self._place_mm = now_s, track.nose_mm if track else self._place_mm
         if track and self._follow(track, frame):
+            self._faceless_since_s = math.inf
             if now_s > self._rivals_s + _RIVALS_EVERY_S:
                 self._rivals_s = now_s
                 self._choose(self.lookout.search(frame, beside_mm=track.nose_mm), frame, track)
@@ -62,14 +64,15 @@ class View:
             self.track = None
         self.place_is_occupied = self._place_mm is not None and _is_occupied(frame, self._place_mm)
         self._place_mm = self._place_mm if self.place_is_occupied else None
-        someone_waits = self.lookout.sees_someone and not self.track
-        self._faceless_since_s = min(self._faceless_since_s, now_s) if someone_waits else math.inf
+        self._faceless_since_s = min(self._faceless_since_s, now_s) if self.lookout.sees_someone else math.inf
 
     def hint(self, now_s: float) -> Hint:
         """`HOLD_STILL` means that all is well."""
-        if not (track := self.track):
-            return Hint.LOOK_HERE if now_s > self._faceless_since_s + _WAITING_S else Hint.NOBODY
-        if track.velocity is None or np.linalg.norm(track.velocity) > MOST_SPEED_MM_S:
+        if not (track := self.track) or track.velocity is None:  # a far face is found, and then lost again
+            if not now_s > self._faceless_since_s + _WAITING_S:
+                return Hint.NOBODY
+            return Hint.CLOSER if self.lookout.nearest_mm > _SURELY_FOUND_MM else Hint.LOOK_HERE
+        if np.linalg.norm(track.velocity) > MOST_SPEED_MM_S:
             return Hint.NOBODY
         return self.hint_for_a_stand(track)
 

@@ -25,7 +25,7 @@ COMMANDS = {
     "holiday": ("timetable", "Set the holidays."),
     "present": ("present", "Send scan files to the door, as a scanner would."),
     "bridge": ("bridge", "Send the door what a scanner exports to a folder, or sends with Open3D."),
-    "camera": ("camera", "Be the door's scanner, with a depth camera's recording."),
+    "camera": ("camera", "Be the door's scanner, with depth cameras or their recordings."),
     "enter": ("kiosk", "Offer a badge or a PIN at the door, as a kiosk would."),
     "verify": ("kiosk", "Ask whether the next face is a given person's."),
     "watch": ("kiosk", "Show decisions, door state and alarms as they happen."),

@@ -103,7 +103,8 @@ def camera(
         else:
             place = config.sockets.scanner if config else pairing
             assert place
-            camera_door.replay(source, place, zone, as_json)
+            with until_stopped():
+                camera_door.replay(source, place, zone, as_json)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from PIL import Image
 
 from appliance.face import grid, surface
 from appliance.pictures.shading import shaded
+from appliance.pictures.terminal import as_lines
 
 _ZOOM = 4
 _MISSING, _PLASTER = (30, 41, 59), (244, 238, 228)
@@ -26,8 +27,5 @@ def preview_png(packed_surface: bytes) -> bytes:
 
 
 def preview_text(packed_surface: bytes) -> str:
-    """For a terminal with colour: each character is two cells, one above the other."""
-    image = Image.open(io.BytesIO(preview_png(packed_surface))).resize((36, 44))
-    rows = np.asarray(image).reshape(22, 2, 36, 3).transpose(0, 2, 1, 3).reshape(22, 36, 6)
-    cell = "\x1b[38;2;{};{};{};48;2;{};{};{}m\N{UPPER HALF BLOCK}"
-    return "\n".join("".join(cell.format(*colours) for colours in row) + "\x1b[0m" for row in rows)
+    """For a terminal with colour."""
+    return "\n".join(as_lines(Image.open(io.BytesIO(preview_png(packed_surface))), 36, 22))

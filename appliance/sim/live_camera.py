@@ -12,6 +12,7 @@ from appliance.compiled import Floats
 from appliance.guidance import Hint
 from appliance.protocol.messages import Decision
 from appliance.protocol.scanner import Scanner
+from appliance.sim import shapes
 from appliance.sim.heads import Head
 from appliance.sim.scanner import Visit
 from appliance.sim.stereo import StereoCamera
@@ -27,7 +28,7 @@ def walk_up(
     scanner: Scanner, head: Head, rng: np.random.Generator, *, hesitates: bool = False
 ) -> tuple[list[Decision], int]:
     """The outcomes, and the number of frames. Someone who `hesitates` stands too far away at first."""
-    (scene,) = dressed([head], _UP.stand, rng)
+    scene = shapes.joined(dressed(head, _UP.stand, rng), shapes.body())
     outcomes, count = list[Decision](), 0
     with DepthSender(scanner, simulated=True) as sender:
         for pose in _poses(sender, rng, hesitates):

@@ -1,6 +1,6 @@
 """Simulated people step up to a simulated depth camera."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,11 +38,9 @@ class Walk:
             yield replace(self.stand, turn_deg=tuple(turn_deg), tip_mm=tuple(tip_mm)).pose
 
 
-def dressed(
-    heads: Sequence[Head], visit: Visit, rng: np.random.Generator, *, body: bool = True
-) -> list[Scan]:
-    """One head at several moments, each with the same hair, and with the visit's glasses and obstacle."""
-    vertices, bridge = heads[0].mesh.vertices, heads[0].bridge
+def dressed(head: Head, visit: Visit, rng: np.random.Generator) -> Scan:
+    """The head with hair, and with the visit's glasses and obstacle."""
+    vertices, bridge = head.mesh.vertices, head.bridge
     x, y, _ = vertices.T
     edge_mm = bridge[1] + visit.hairline_mm + rng.normal(0, 0.2) * x - rng.uniform(0, 0.005) * x**2
     strands_mm = rng.uniform(3, 15) + rng.uniform(0.3, 3) * waves(rng, vertices, rng.uniform(12, 40), 1)[:, 0]
@@ -51,10 +49,9 @@ def dressed(
     hair = (outwards * (np.clip((y - edge_mm) / 5, 0, 1) * np.maximum(strands_mm, 0.5))[:, None]).astype(
         np.float32
     )
-    parts = [shapes.body()] * body
-    parts += [shapes.glasses(rng, bridge)] if visit.glasses else []
+    parts = [shapes.glasses(rng, bridge)] if visit.glasses else []
     parts += [shapes.obstacle(rng)] if visit.obstacle else []
-    return [shapes.joined(Scan(head.mesh.vertices + hair, head.mesh.faces), *parts) for head in heads]
+    return shapes.joined(Scan(vertices + hair, head.mesh.faces), *parts)
 
 
 def placed(scene: Scan, pose: Floats) -> Scan:
@@ -70,6 +67,6 @@ def film(
 ) -> Iterator[DepthFrame]:
     """The frames of one walk, at a recording's rate."""
     walk, camera = walk or Walk(), camera or StereoCamera()
-    (scene,) = dressed([head], walk.stand, rng)
+    scene = shapes.joined(dressed(head, walk.stand, rng), shapes.body())
     for number, pose in enumerate(walk.poses(rng)):
         yield camera.frame(placed(scene, pose), rng, begun_s + number / FRAMES_PER_S)

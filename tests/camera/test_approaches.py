@@ -9,10 +9,12 @@ from appliance.camera.playback import approaches, one_scan
 from appliance.camera.recording import Recording
 from appliance.cli.evaluate import DEFAULT_RISK
 from appliance.face.find import find_face
+from appliance.guidance import Hint
 from appliance.reasons import Reason, Refusal
 from appliance.recognise import Recogniser
 from appliance.scan.arrays import Scan
 from appliance.sim.scanner import Visit
+from appliance.sim.stereo import StereoCamera
 from appliance.sim.walks import Walk
 from tests.camera.scenes import frames_of, in_a_row, nobody
 from tests.site import scan_of
@@ -110,3 +112,11 @@ def test_a_room_does_not_hide_the_face_in_one_raw_frame(shared, door, name):
     points = np.dstack([(columns - lens.cx) * z / lens.fx, (rows - lens.cy) * z / lens.fy, z])
     scan = Scan(points.reshape(-1, 3).astype(np.float32), np.empty((0, 3), np.int32))
     assert find_face(scan, door.atlas).quality.skin > 0.7
+
+
+@pytest.mark.parametrize("distance_mm", [900, 1100])
+def test_someone_too_far_away_for_their_face_to_be_followed_is_asked_to_come_closer(door, distance_mm):
+    afar, doorway = Walk(Visit(tip_mm=(0, 0, -distance_mm)), moving_s=0, standing_s=1.2), Doorway(door)
+    for frame in frames_of(1, walk=afar, camera=StereoCamera(size=(300, 300), noise_px=0.1)):
+        assert doorway.see(frame) is None
+    assert doorway.hint is Hint.CLOSER

@@ -122,7 +122,7 @@ def test_the_door_goes_on_with_one_camera_of_two_and_through_the_daemons_absence
             process,
             "Camera left: no D415 with serial 1 is plugged in. Found: Intel RealSense D415 with serial 2",
         )
-        staffed.start()
+        staffed.start(unless=None)  # the camera's fault may come before the worker is ready
         wait_until(lambda: "left: no D415" in staffed.operator.status().faults.get("camera_fault", ""))
         assert "simulated" not in staffed.operator.status().warnings
         bus.plug("2", standing(ADA))
