@@ -16,7 +16,7 @@ from appliance.reasons import Reason, Refusal
 from appliance.scan.arrays import Scan
 from appliance.verdict import ANYWHERE, Capture, Enrolment, Portrait, Verdict, Zone
 
-PIPELINE = 1  # raise it with any change to the code that alters features, so that stored ones are rebuilt
+PIPELINE = 2  # raise it with any change to the code that alters features, so that stored ones are rebuilt
 LEAD = 8.0  # the best person must beat the next by this, which is odds of about ten to one
 SAME_PERSON_CHANCE = 1e-4  # scans of one enrolment must agree better than all but this share of strangers do
 CLOSE = 8.0  # an enrolment this near to matching someone else earns a warning
@@ -37,7 +37,7 @@ class Recogniser:
 
     def describe(self, scan: Scan, zone: Zone = ANYWHERE) -> Probe:
         """Raises `Refusal`."""
-        return self.matcher.describe(find_face(scan, self.atlas, zone))
+        return self.matcher.describe(find_face(scan, self.atlas, zone), self.atlas)
 
     def rebuild(self, packed_surface: bytes) -> bytes:
         """Features for a surface that any release stored."""
@@ -68,7 +68,7 @@ class Recogniser:
         return Verdict(Reason.GRANTED, self.gallery.people[ranking.rows[best]], score)
 
     def verify(self, probe: Probe, claimed: int, risk: float) -> Verdict:
-        """One to one. The rest of the gallery serves only as the cohort."""
+        """One to one. The rest of the gallery only shows what strangers are like."""
         if claimed not in self.gallery.rows:  # their face could not be loaded, so this is not a "no"
             return Verdict(Reason.DAMAGED_RECORD)
         score = float(search(probe, self.gallery, self.matcher, self.gallery.rows[claimed]).scores[0])
@@ -143,7 +143,7 @@ class Recogniser:
         return float(search(probe, alone, self.matcher).scores[0])
 
     def _describe_stored(self, packed_surface: bytes) -> Probe:
-        return self.matcher.describe(stored_face(surface.unpack(packed_surface), self.atlas))
+        return self.matcher.describe(stored_face(surface.unpack(packed_surface), self.atlas), self.atlas)
 
     def _margins(self, probes: Sequence[Probe], risk: float, own: int | None) -> list[tuple[int, float]]:
         """The others most like these probes, the likest first, with each one's score less the threshold."""

@@ -32,7 +32,7 @@ def train(models: list[Path], seed: int) -> learned.Parameters:
     atlas = fit_odds(atlas, models, seed)
     _say("the matchers")
     people = collect(atlas, models, seed)
-    matcher = Matcher(atlas.footprint, fit_regions(people, seed), fit_signature(people), *UNFITTED)
+    matcher = Matcher(fit_regions(people, seed), fit_signature(people), *UNFITTED)
     _say("fusion and thresholds")
     return learned.Parameters(atlas, calibrate(matcher, run_doors(atlas, matcher, models, seed)))
 

@@ -13,7 +13,7 @@ from appliance.compiled import Floats, Ints, Mask
 from appliance.config import AttemptConfig
 from appliance.evaluation.dataset import Dataset
 from appliance.match.matcher import Probe
-from appliance.match.search import Ranking, by_the_papers, search
+from appliance.match.search import Ranking, by_regions, by_the_papers, search
 from appliance.parallel import Item, Result, in_parallel
 from appliance.reasons import Reason, Refusal
 from appliance.recognise import Recogniser
@@ -150,8 +150,7 @@ def _try(
     owner, path = who
     row = _Row(np.full((1 + len(PROFILES) * (method is Method.SFC), people), -np.inf, np.float32))
     try:
-        attempts = load_approaches(path) if is_recording(path) else [[load(path)]]
-        for probe in _compared(attempts, recogniser):
+        for probe in compared(path, recogniser, load):
             if recogniser.gallery:
                 _compare(probe, recogniser, method, risk, owner, row)
     except (ScanError, Refusal) as error:
@@ -159,10 +158,10 @@ def _try(
     return row
 
 
-def _compared(attempts: list[list[Scan]], recogniser: Recogniser) -> list[Probe]:
-    """The first few usable scans of each attempt. Raises the last `Refusal` if there are none."""
+def compared(path: Path, recogniser: Recogniser, load: Load) -> list[Probe]:
+    """The first few usable scans of each attempt. Raises `ScanError`, or the last `Refusal` if none is."""
     probes, refusals = [], []
-    for scans in attempts:
+    for scans in load_approaches(path) if is_recording(path) else [[load(path)]]:
         usable: list[Probe] = []
         for scan in scans:
             if len(usable) == AttemptConfig().max_scored:
@@ -206,7 +205,7 @@ def _alone(probe: Probe, recogniser: Recogniser, method: Method) -> Floats:
     """One matcher's scores against the whole gallery."""
     rows = np.arange(len(recogniser.gallery))
     if method is Method.REGIONS:
-        return probe.evidence.log_ratios(recogniser.gallery.predicted(rows)[0])
+        return by_regions(probe, recogniser.gallery)
     cosines, distances_mm = by_the_papers(probe, recogniser.gallery, rows)
     if method is Method.SIGNATURE:
         return cosines

@@ -34,6 +34,7 @@ class Face:
     pose: Floats  # from the scan's axes to that frame
     depth: Floats  # the skin as it was measured; NaN where it was missing or covered
     skin: Mask  # where `depth` is known
+    guide: Floats  # the atlas's fit to it
     whole: Floats  # smoothed, with its gaps filled from the atlas
     quality: Quality
     plane: Plane
@@ -112,4 +113,4 @@ def _analyse(surface: FineSurface, atlas: Atlas) -> Face:
     profile = symmetry_profile(whole, plane)
     curvature = mean_curvature(grid.coarsened(whole))
     nose = find_nose(profile, blue(curvature, atlas.footprint))
-    return Face(pose, surface.depth, skin.where, whole, quality, plane, profile, curvature, nose)
+    return Face(pose, surface.depth, skin.where, guide, whole, quality, plane, profile, curvature, nose)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from appliance.compiled import Floats, Ints
-from appliance.match.matcher import FEATURES, KEY_DIMENSIONS, REGION_DIMENSIONS
+from appliance.match.census import Census
+from appliance.match.matcher import FEATURES, KEY_DIMENSIONS, REGION_DIMENSIONS, TEMPLATE
 from appliance.match.regions import RegionModel
 
 
@@ -16,35 +17,40 @@ class Gallery:
         self._model = model
         self.people: list[int] = []
         self.rows: dict[int, int] = {}
+        self.census = Census(REGION_DIMENSIONS)
         self._captures: list[bytes] = []
         self._keys = np.empty((0, KEY_DIMENSIONS), np.float32)
-        self._predicted = np.empty((0, REGION_DIMENSIONS + 1), np.float32)  # and last, the rarity
+        self._templates = np.empty((0, TEMPLATE.itemsize // 4), np.float32)
 
     def __len__(self) -> int:
         return len(self.people)
 
     def put(self, person: int, features: Sequence[bytes]) -> None:
-        """Set all of a person's captures. They count together: a probe is compared with their mean."""
+        """Set all of a person's captures. A probe meets their mean, in which precise ones count most."""
         captures = b"".join(features)
-        mean = np.frombuffer(captures, FEATURES)["regions"].mean(0)
-        if not np.isfinite(mean).all():
+        each = np.frombuffer(captures, FEATURES)["regions"].copy()
+        weights = each["noise_kinds"] @ self._model.precisions
+        numbers = each.view(np.float32).reshape(len(each), -1)
+        if not (np.isfinite(numbers).all() and weights.sum() > 0):
             raise ValueError("the features are damaged")
         self.drop(person)
         row = self.rows[person] = len(self)
         if row == len(self._keys):
-            self._keys, self._predicted = (
+            self._keys, self._templates = (
                 np.resize(a, (row + row // 2 + 64, a.shape[1])) for a in self._arrays
             )
         self.people.append(person)
         self._captures.append(captures)
-        predicted = mean @ self._model.recall
-        self._keys[row] = self._model.key_of(mean)
-        self._predicted[row, :-1], self._predicted[row, -1] = predicted, self._model.rarity_of(predicted)
+        self._templates[row] = weights @ numbers / weights.sum()
+        template = self._templates[row].view(TEMPLATE)[0]
+        self._keys[row] = self._model.key_of(template["face"])
+        self.census.count(template, 1)
 
     def drop(self, person: int) -> None:
         if person not in self.rows:
             return
         row, last = self.rows[person], len(self) - 1
+        self.census.count(self._templates[row].view(TEMPLATE)[0], -1)
         self.rows[self.people[last]] = row
         del self.rows[person]
         self.people[row], self._captures[row] = self.people[last], self._captures[last]
@@ -56,10 +62,9 @@ class Gallery:
     def keys(self) -> Floats:
         return self._keys[: len(self)]
 
-    def predicted(self, rows: Ints) -> tuple[Floats, Floats]:
-        """The readings that those people's probes should give, and the rarity of each."""
-        chosen = self._predicted[rows]
-        return chosen[:, :-1], chosen[:, -1]
+    def templates(self, rows: Ints) -> np.ndarray:
+        """Records of type TEMPLATE."""
+        return self._templates[rows].view(TEMPLATE)[:, 0]
 
     def captures(self, row: int) -> np.ndarray:
         """Records of type FEATURES."""
@@ -67,4 +72,4 @@ class Gallery:
 
     @property
     def _arrays(self) -> tuple[Floats, Floats]:
-        return self._keys, self._predicted
+        return self._keys, self._templates

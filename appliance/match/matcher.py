@@ -1,29 +1,42 @@
 """The three matchers together: a face's features, and how their scores are fused."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from appliance.compiled import Floats, Mask
+from appliance.compiled import Floats
+from appliance.face.atlas import Atlas
 from appliance.face.find import Face
 from appliance.match.calibration import Calibration
+from appliance.match.mosaic import mosaic_of
 from appliance.match.profiles import SFC, ProfileModel, sfc_of
-from appliance.match.regions import Evidence, RegionModel, mosaic_of
+from appliance.match.regions import Evidence, RegionModel
 from appliance.match.signature import SignatureModel, signature_of
 
-REGION_DIMENSIONS, SIGNATURE_DIMENSIONS, KEY_DIMENSIONS = 128, 64, 64
-FEATURES = np.dtype(
-    [("regions", "<f4", REGION_DIMENSIONS), ("signature", "<f4", SIGNATURE_DIMENSIONS), ("sfc", SFC)]
+REGION_DIMENSIONS, SIGNATURE_DIMENSIONS, KEY_DIMENSIONS, NOISE_KINDS = 160, 64, 64, 12
+# What the region matcher keeps of a capture, and of a person.
+TEMPLATE = np.dtype(
+    [("face", "<f4", REGION_DIMENSIONS), ("noise_kinds", "<f4", NOISE_KINDS), ("rarity", "<f4")]
 )
+FEATURES = np.dtype([("regions", TEMPLATE), ("signature", "<f4", SIGNATURE_DIMENSIONS), ("sfc", SFC)])
 
 
 @dataclass(frozen=True)
 class Probe:
-    """A face, described by all three matchers. To enrol it is to keep its `features`."""
+    """A face, described by all three matchers."""
 
     face: Face
-    features: np.ndarray  # one record of type FEATURES
     evidence: Evidence
+    signature: Floats
+    sfc: np.ndarray  # one record of type SFC
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        """One record of type FEATURES. To enrol the face is to keep it."""
+        reading = self.evidence.reading
+        template = (reading.likeliest, reading.noise_kinds, self.evidence.model.rarity_of(reading))
+        return np.array((template, self.signature, self.sfc), FEATURES)
 
 
 @dataclass(frozen=True)
@@ -39,17 +52,12 @@ class Fusion:
 
 @dataclass(frozen=True)
 class Matcher:
-    footprint: Mask
     regions: RegionModel
     signature: SignatureModel
     profiles: ProfileModel
     fusion: Fusion
     calibration: Calibration
 
-    def describe(self, face: Face) -> Probe:
-        reading = self.regions.basis.read(mosaic_of(face, self.footprint))
-        features = np.zeros((), FEATURES)
-        features["regions"] = reading.likeliest
-        features["signature"] = self.signature.direction(signature_of(face))
-        features["sfc"] = sfc_of(face)
-        return Probe(face, features, Evidence(self.regions, reading))
+    def describe(self, face: Face, atlas: Atlas) -> Probe:
+        evidence = Evidence(self.regions, self.regions.read(mosaic_of(face, atlas)))
+        return Probe(face, evidence, self.signature.direction(signature_of(face)), sfc_of(face))

@@ -1,86 +1,94 @@
 """The region matcher: how much likelier it is that a face is this person's than a stranger's.
 
-The face is a mosaic of 3 mm regions. Those that show skin are projected on a learned basis, and each
-covered or missing one adds doubt about just what it would have told. What changes between two visits is
-learned as a few moods, one calm and the rest expressions, each of which distrusts the regions that it moves.
+A reading is the person's true face, plus a mood, plus the scan's own error. One mood is calm, and each of the
+others is a kind of expression, which distrusts the regions that it moves.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
-from appliance.compiled import Floats, Mask
-from appliance.face import grid
-from appliance.face.find import Face
+from appliance.compiled import Floats, Ints
+from appliance.match import gaussians
+from appliance.match.gaussians import Classes
+from appliance.match.mosaic import Basis, Mosaic
+from appliance.match.noise import NoiseModel, blend
 
-REGION_VARIANCE = 1.5  # what the basis leaves unexplained in one region, in units of `scale_mm` squared
-TAIL = 20.0  # Student's degrees of freedom: real scans stray further than Gaussian ones
-
-
-@dataclass(frozen=True)
-class Mosaic:
-    """Each region of the atlas's footprint."""
-
-    depth_mm: Floats
-    shown: Mask
-    noise_mm: float
-
-
-def mosaic_of(face: Face, footprint: Mask) -> Mosaic:
-    depth = grid.coarsened(np.where(face.skin, face.depth, face.whole))
-    shown = grid.coarsened(face.skin.astype(np.float32)) >= 0.5
-    return Mosaic(depth[footprint], shown[footprint], face.quality.noise_mm)
+TAIL = 14.0  # Student's degrees of freedom: real scans stray further than Gaussian ones
+CALM = 0
+MOODS_TRIED = 6  # calm, and the expressions that the probe looks most like
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A mosaic in the basis, of K dimensions."""
+    """A mosaic on the basis, of K dimensions."""
 
-    measured: Floats  # (K,): from the regions shown, and nothing else
-    doubt: Floats  # (K, K): the covariance that the hidden regions add to it
-    likeliest: Floats  # (K,): with the hidden regions filled as faces usually are
-    noise_mm: float
+    measured: Floats  # (K,)
+    error: Floats  # (K, K): its covariance about the true face, from noise and from hidden regions
+    noise_kinds: Floats  # (G,): the chance of each
+    likeliest: Floats  # (K,): the true face, if the mood is calm
+
+    @classmethod
+    def of(cls, mosaic: Mosaic, basis: Basis, noise: NoiseModel, prior: Floats) -> Self:
+        kinds = noise.kinds.chances(mosaic.signs)
+        measured, doubt = basis.measure(mosaic)
+        measured, error = measured - kinds @ noise.biases, blend(kinds, noise.covariances) + doubt
+        return cls(measured, error, kinds, prior @ gaussians.solve(prior + error, measured))
 
 
 @dataclass(frozen=True)
-class Basis:
-    mean_mm: Floats  # (regions,)
-    scale_mm: Floats  # (regions,): how much each changes between visits
-    vectors: Floats  # (regions, K), orthonormal
-    variances: Floats  # (K,), over all faces
+class Moods:
+    log_shares: Floats  # (M,)
+    means: Floats  # (M, K): of how each moves a face
+    covariances: Floats  # (M, K, K)
+    view: Floats  # (K, D): the directions in which moods differ more than people do
+    looks: Classes  # of anybody's likeliest face in each mood, in that view
 
-    def read(self, mosaic: Mosaic) -> Reading:
-        seen = ((mosaic.depth_mm - self.mean_mm) / self.scale_mm * mosaic.shown) @ self.vectors
-        hidden = self.vectors[~mosaic.shown]
-        lost = hidden.T @ hidden
-        prior = REGION_VARIANCE / self.variances
-        inverse = _inverse(np.diag(1 + 0.02 * prior) - lost)  # a trace of the prior, for what nothing shows
-        likeliest = lapack.spotrs(_root(np.diag(1 + prior) - lost), seen * (1 + prior), lower=True)[0]
-        doubt = REGION_VARIANCE * (inverse - np.diag(1 / (1 + 0.02 * prior)))
-        return Reading(inverse @ seen, doubt, likeliest, mosaic.noise_mm)
+    def to_try(self, reading: Reading) -> Ints:
+        """The likeliest first."""
+        ranked = np.argsort(-self.looks.log_weights(reading.likeliest @ self.view))
+        best = ranked[:MOODS_TRIED]
+        return best if CALM in best else np.append(best[:-1], CALM)
 
 
 @dataclass(frozen=True)
 class RegionModel:
     basis: Basis
-    recall: Floats  # (K, K): from an enrolment's reading to the reading that it predicts
-    mood_shares: Floats  # (M,)
-    mood_means: Floats  # (M, K): of a probe less that prediction
-    mood_covariances: Floats  # (M, K, K)
-    noise_covariance: Floats  # (K, K): added for each mm squared of scanner noise
-    stranger_means: Floats  # (P, K): of probes, in each population that was learned from, and in each mood
-    stranger_covariances: Floats  # (P, K, K)
-    key: Floats  # (K, D): projects a reading for the first, rough search
-    rarity: Floats  # (K, K): its quadratic form is 1 for a face as far from the mean as most are
+    noise: NoiseModel
+    moods: Moods
+    prior: Floats  # (K, K): the covariance of true faces, whose mean is 0
+    population_means: Floats  # (P, K): of true faces in each population that was learned from,
+    population_covariances: Floats  # (P, K, K): and last in a far more varied one
+    key: Floats  # (K, D): projects a face for the first, rough search
+
+    def read(self, mosaic: Mosaic) -> Reading:
+        return Reading.of(mosaic, self.basis, self.noise, self.prior)
 
     def key_of(self, likeliest: Floats) -> Floats:
         key = likeliest @ self.key
         return np.asarray(key / np.linalg.norm(key))
 
-    def rarity_of(self, predicted: Floats) -> float:
-        return float(predicted @ self.rarity @ predicted)
+    def rarity_of(self, reading: Reading) -> float:
+        """How far a calm face is from the nearest population that was learned from. Most are under 1."""
+        populations = zip(self.population_means[:-1], self.population_covariances, strict=False)
+        return min(
+            float(gaussians.distances(covariance + reading.error, reading.measured[None] - mean)[0][0])
+            for mean, covariance in populations
+        ) / len(self.prior)
+
+    @cached_property
+    def enrolment_errors(self) -> Floats:
+        """For each kind of noise, the covariance of a true face about the likeliest one."""
+        prior = self.prior.astype(np.float64)
+        errors = prior - prior @ np.linalg.solve(prior + self.noise.covariances, prior)
+        return np.asarray(errors, np.float32)
+
+    @cached_property
+    def precisions(self) -> Floats:
+        """For each kind of noise, the weight of such a capture among a person's others."""
+        return np.asarray(np.exp(-np.linalg.slogdet(self.noise.covariances)[1] / len(self.prior)))
 
 
 @dataclass(frozen=True)
@@ -90,46 +98,43 @@ class Evidence:
     model: RegionModel
     reading: Reading
 
-    def log_ratios(self, predicted: Floats) -> Floats:
-        """For each of `predicted` (N, K), the log of the likelihood of that person over a stranger's."""
-        offsets = (self.reading.measured - self.model.mood_means)[:, None] - predicted
-        own = np.log(self.model.mood_shares)[:, None] + self._log_densities(
-            self.model.mood_covariances, offsets
+    def log_ratios(self, faces: Floats, noise_kinds: Floats) -> Floats:
+        """For each of the enrolled `faces` (N, K), the log of that person's likelihood over a stranger's.
+
+        `noise_kinds` are those of their enrolments. Wrong ones can fail a person, but favour no stranger.
+        """
+        error = blend(noise_kinds, self.model.enrolment_errors) + self.reading.error
+        own = [self._log_likelihoods(mood, faces, error) for mood in self._moods]
+        return np.asarray(np.logaddexp.reduce(own) - np.logaddexp.reduce(self._as_a_stranger))
+
+    def for_population(self, mean: Floats, covariance: Floats) -> float:
+        """The log of how much better these people explain the probe than any that were learned from."""
+        best = int(self._as_a_stranger.argmax())
+        likelihood = self._log_likelihoods(self._moods[best], mean[None], covariance + self.reading.error)
+        return float(likelihood[0] - self._as_a_stranger[best])
+
+    @cached_property
+    def _moods(self) -> Ints:
+        return self.model.moods.to_try(self.reading)
+
+    @cached_property
+    def _as_a_stranger(self) -> Floats:
+        """For each mood, in the population that explains the probe best: being of it is no evidence."""
+        means, spreads = self.model.population_means, self.model.population_covariances + self.reading.error
+
+        def likelihood(mood: int, population: int) -> float:
+            return float(self._log_likelihoods(mood, means[population, None], spreads[population])[0])
+
+        first, *others = self._moods
+        in_each = [likelihood(first, population) for population in range(len(means))]
+        best = int(np.argmax(in_each))
+        return np.array([in_each[best], *(likelihood(mood, best) for mood in others)])
+
+    def _log_likelihoods(self, mood: int, faces: Floats, spread: Floats) -> Floats:
+        """Of the probe being in this mood, and within `spread` of each face. Student's, less a constant."""
+        moods = self.model.moods
+        offsets = self.reading.measured - moods.means[mood] - faces
+        squared, log_width = gaussians.distances(moods.covariances[mood] + spread, offsets)
+        return np.asarray(
+            moods.log_shares[mood] - 0.5 * (TAIL + len(spread)) * np.log1p(squared / TAIL) - log_width
         )
-        return np.asarray(np.logaddexp.reduce(own) - self._stranger)
-
-    @cached_property
-    def _extra(self) -> Floats:
-        noise = np.float32(self.reading.noise_mm**2)
-        return (1 + 4 * noise) * self.reading.doubt + noise * self.model.noise_covariance
-
-    @cached_property
-    def _stranger(self) -> float:
-        """From the kind of stranger that explains the probe best, so that being of a kind is no evidence."""
-        offsets = (self.reading.measured - self.model.stranger_means)[:, None]
-        return float(self._log_densities(self.model.stranger_covariances, offsets).max())
-
-    def _log_densities(self, covariances: Floats, offsets: Floats) -> Floats:
-        """Student's, less a constant, for each of M `covariances` at its own `offsets` (M, N, K)."""
-        kinds, _, size = offsets.shape
-        whitened, diagonals = np.array(offsets, np.float32, order="C"), np.empty((kinds, size), np.float32)
-        scratch = np.empty((size, size), np.float32)
-        for kind in range(kinds):
-            root = _root(np.add(covariances[kind], self._extra, out=scratch))
-            blas.strsm(1.0, root, whitened[kind].T, lower=True, overwrite_b=True)
-            diagonals[kind] = root.diagonal()
-        squared = np.einsum("mnk,mnk->mn", whitened, whitened)
-        return np.asarray(-0.5 * (TAIL + size) * np.log1p(squared / TAIL) - np.log(diagonals).sum(1)[:, None])
-
-
-def _root(symmetric: Floats) -> Floats:
-    """The lower Cholesky factor, in place. LAPACK is called bare: at this size, checks cost as much."""
-    root, failed = lapack.spotrf(symmetric.T, lower=True, overwrite_a=True)
-    if failed:
-        raise np.linalg.LinAlgError("a covariance is not positive definite")
-    return np.asarray(root)
-
-
-def _inverse(symmetric: Floats) -> Floats:
-    half = lapack.strtri(_root(symmetric), lower=True, overwrite_c=True)[0]
-    return np.asarray(half.T @ half)

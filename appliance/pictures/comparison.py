@@ -41,7 +41,7 @@ def draw(names: Sequence[str], probes: Sequence[Probe], matcher: Matcher, thresh
 
     below = rows[1].subgridspec(2, 3, width_ratios=(1, 1.4, 1.5))
     three = [figure.add_subplot(cell) for cell in (below[:, 0], below[0, 1], below[1, 1])]
-    panels.profiles(three, a.face, a.features["sfc"], marks.BLUE, "A")
+    panels.profiles(three, a.face, a.sfc, marks.BLUE, "A")
     panels.profiles(three, a.face, _laid_on(a, b, gaps), marks.ORANGE, "B")
     three[0].legend(frameon=False)
     _scores(figure.add_subplot(below[:, 2]), parts, threshold, colour)
@@ -83,8 +83,8 @@ def _laid_on(a: Probe, b: Probe, gaps: Floats) -> np.ndarray:
     both = np.isfinite(gaps)
     whole = a.face.whole + np.where(both, gaps, grid.blur_known(gaps, both, 4.0))
     laid = sfc_of(replace(a.face, whole=whole, skin=both))
-    symmetry, (first, last) = b.features["sfc"]["symmetry"], b.features["sfc"]["nose"]
-    cos, sin, *shift = align(symmetry[first:last], a.features["sfc"]["symmetry"], first)
+    symmetry, (first, last) = b.sfc["symmetry"], b.sfc["nose"]
+    cos, sin, *shift = align(symmetry[first:last], a.sfc["symmetry"], first)
     laid["symmetry"] = symmetry @ np.array([[cos, sin], [-sin, cos]]) + shift
     return laid
 

@@ -4,120 +4,42 @@
 
 SHARED holds the yardstick in bench/ and the face models and real scans in data/. WORK keeps what is slow to
 make, for the next run: about 35 GB of scans, the peer's results, and parameters trained without MakeHuman.
-Needs the open3d extra.
+Needs the open3d extra, and opencv-python-headless for the cameras.
 """
 
-import json
-import subprocess
-import sys
-from functools import partial
 from itertools import combinations
 from pathlib import Path
 
 import click
 
 from appliance import learned
-from appliance.cli.evaluate import DEFAULT_RISK, progress
-from appliance.evaluation.dataset import Dataset, read_dataset
-from appliance.evaluation.rates import Rate
-from appliance.evaluation.summary import Summary, kinds_of, summarise
-from appliance.evaluation.trials import Method, run_trials
+from appliance.cli.evaluate import DEFAULT_RISK
+from appliance.evaluation.trials import Method
 from appliance.recognise import Recogniser
-from appliance.scan.units import Unit
 from appliance.scan_files import scan_in
-from tools.benchmarks.doors import Outcome, run_doors
-from tools.benchmarks.yardstick import Pool, make_pool
-from tools.train import train
+from tools.benchmarks.bench import SETS, Bench
+from tools.benchmarks.cameras import cameras, real_cameras
+from tools.benchmarks.doors import STRANGER_TITLES, run_doors
+from tools.benchmarks.tables import head, percent, row
 
-ICT, MAKEHUMAN = "ict-face-model.npz", "makehuman-face-model.npz"
-# Folder: rig, people, seed, model.
-SETS = {
-    "studio": ("studio", 166, 1, ICT),
-    "door": ("door", 166, 1, ICT),
-    "makehuman": ("door", 100, 5, MAKEHUMAN),
-    "depthcam": ("depthcam", 100, 1, ICT),
-    "covered": ("covered", 100, 1, ICT),
-}
-ENROLLED = 332  # of each pool: two doors of the largest size
-PEER_IMPOSTORS = 10
-PARTS = ("pairs", "papers", "doors", "real")
-
-
-class Bench:
-    def __init__(self, shared: Path, work: Path) -> None:
-        self.yardstick, self.data, self.work = shared / "bench", shared / "data", work
-
-    def parameters(self, name: str) -> learned.Parameters:
-        """The shipped ones, but for the MakeHuman heads those that never saw them."""
-        if name != "makehuman":
-            return learned.shipped()
-        if not (path := self.work / "without-makehuman.npz").exists():
-            learned.save(train([self.data / ICT], seed=0), path)
-        return learned.load(path)
-
-    def scans(self, name: str) -> Path:
-        rig, people, seed, model = SETS[name]
-        if not (folder := self.work / name).exists():
-            unfinished = self.work / f".{name}"
-            self.run(
-                "make_scans.py",
-                rig,
-                unfinished,
-                "--people",
-                people,
-                "--seed",
-                seed,
-                "--model",
-                self.data / model,
-            )
-            unfinished.rename(folder)
-        return folder
-
-    def pool(self, name: str) -> Dataset:
-        rig, _, _, model = SETS[name]
-        folder = self.work / f"pool-{name}"
-        make_pool(self.yardstick, Pool(rig, self.data / model, 11 + (model != ICT), ENROLLED), folder)
-        return read_dataset(folder)
-
-    def peer(self, name: str) -> dict[str, dict[str, float]]:
-        if not (path := self.work / f"peer-{name}.json").exists():
-            path.write_text(self.run("icp_peer.py", self.scans(name), "--impostors", PEER_IMPOSTORS))
-        return dict(json.loads(path.read_text()))
-
-    def evaluate(self, name: str, method: Method, enrol_scans: int) -> dict[str, Summary]:
-        dataset = read_dataset(self.scans(name), enrol_scans)
-        trials = run_trials(
-            dataset,
-            Recogniser(self.parameters(name)),
-            partial(scan_in, Unit.MM),
-            method,
-            DEFAULT_RISK,
-            progress,
-        )
-        by_kind = {kind: summarise(dataset, trials, chosen) for kind, chosen in kinds_of(dataset).items()}
-        return by_kind | {"all": summarise(dataset, trials)}
-
-    def run(self, script: str, *arguments: object) -> str:
-        return subprocess.check_output(
-            [sys.executable, "-B", self.yardstick / script, *map(str, arguments)], text=True
-        )
+SIZES, LARGER = (1, 5, 30, 166), (1_000, 10_000, 50_000)
 
 
 def pairs(bench: Bench) -> None:
-    _head("Set", "Genuine / impostor pairs", "Peer: EER / rejected", "EER", "Rejected", "Calm: EER")
+    head("Set", "Genuine / impostor pairs", "Peer: EER / rejected", "EER", "Rejected", "Calm: EER")
     for name in SETS:
         ours, peer = bench.evaluate(name, Method.FUSED, 1), bench.peer(name)["expression"]
         moved = ours["expression"]
-        _row(
+        row(
             f"`{name}`",
             f"{moved.genuine_pairs:,} / {moved.impostor_pairs:,}",
             f"{peer['eer']:.1%} / {peer['fnmr_at_fmr_1e-3']:.0%}",
-            *map(_percent, (moved.eer, moved.rejected_at_fmr[1e-3], ours["neutral"].eer)),
+            *map(percent, (moved.eer, moved.rejected_at_fmr[1e-3], ours["neutral"].eer)),
         )
 
 
 def papers(bench: Bench) -> None:
-    _head(
+    head(
         "Matcher",
         "Enrolment scans",
         "Calm: EER",
@@ -129,7 +51,7 @@ def papers(bench: Bench) -> None:
     for method, enrol_scans in ((Method.SFC, 1), (Method.SIGNATURE, 3), (Method.REGIONS, 1)):
         ours = bench.evaluate("studio", method, enrol_scans)
         rates = [rate for kind in ("neutral", "expression") for rate in (ours[kind].eer, ours[kind].rank_1)]
-        _row(
+        row(
             f"`{method}`",
             enrol_scans,
             *(f"{rate.value:.2%}" for rate in (*rates, ours["all"].rank_1) if rate),
@@ -137,34 +59,18 @@ def papers(bench: Bench) -> None:
 
 
 def doors(bench: Bench) -> None:
-    outcomes: dict[str, list[Outcome]] = {}
-    _head(
-        "Set",
-        "Gallery",
-        "Calm, admitted",
-        "Expression, admitted",
-        "Taken for another",
-        "Strangers admitted (per 10,000)",
-        "Extrapolated, per 10,000",
-    )
+    head("Set", "Gallery", "Calm, admitted", "Expression, admitted", *STRANGER_TITLES)
+    outcomes = {}
     for name in SETS:
-        for outcome in outcomes.setdefault(name, run_doors(bench.pool(name), bench.parameters(name))):
-            assert outcome.strangers
-            strangers = (
-                f"{outcome.grants} of {outcome.strangers.trials:,} (under {1e4 * outcome.strangers.high:.2g})"
-            )
-            admitted = map(_percent, (outcome.calm, outcome.expression))
-            _row(
-                f"`{name}`",
-                outcome.size,
-                *admitted,
-                outcome.mistaken,
-                strangers,
-                f"{1e4 * outcome.extrapolated:.2g}",
-            )
-    _head("People", "Calm, admitted", "Expression, admitted")
-    for size, shares in outcomes["door"][-1].passing.items():
-        _row(f"{size:,}", *(f"{share:.0%}" for share in shares))
+        outcomes[name] = run_doors(bench.pool(name), bench.parameters(name == "makehuman"), SIZES)
+        for outcome in outcomes[name]:
+            admitted = (percent(outcome.admitted[kind]) for kind in ("neutral", "expression"))
+            row(f"`{name}`", outcome.size, *admitted, *outcome.stranger_cells)
+    head("People", "Calm, admitted", "Expression, admitted")
+    scores = outcomes["door"][-1].own_scores
+    for size in LARGER:
+        threshold = learned.shipped().matcher.calibration.threshold(DEFAULT_RISK, size)
+        row(f"{size:,}", *(f"{(scores[kind] >= threshold).mean():.0%}" for kind in ("neutral", "expression")))
 
 
 def real(bench: Bench) -> None:
@@ -190,9 +96,9 @@ def real(bench: Bench) -> None:
         recogniser.score(frames[50], enrolled)
     ]
     threshold = recogniser.matcher.calibration.threshold(DEFAULT_RISK, 1)
-    _head("Scans", "Pairs", "Scores", f"Matches, at {threshold:.0f}")
+    head("Scans", "Pairs", "Scores", f"Matches, at {threshold:.0f}")
     for title, scores in groups.items():
-        _row(
+        row(
             title,
             len(scores),
             f"{min(scores):.0f} to {max(scores):.0f}",
@@ -200,29 +106,17 @@ def real(bench: Bench) -> None:
         )
 
 
-def _percent(rate: Rate | None) -> str:
-    return f"{rate.value:.2%} ({100 * rate.low:.1f} to {100 * rate.high:.1f})" if rate else "-"
-
-
-def _head(*titles: str) -> None:
-    click.echo()
-    _row(*titles)
-    click.echo("|---" * len(titles) + "|")
-
-
-def _row(*cells: object) -> None:
-    click.echo(f"| {' | '.join(map(str, cells))} |")
+TABLES = {table.__name__: table for table in (cameras, real_cameras, pairs, papers, doors, real)}
 
 
 @click.command(help=__doc__)
 @click.argument("shared", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("work", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--only", type=click.Choice(PARTS), multiple=True, help="Print just this table.")
+@click.option("--only", type=click.Choice(list(TABLES)), multiple=True, help="Print just this table.")
 def main(shared: Path, work: Path, only: tuple[str, ...]) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    for table in (pairs, papers, doors, real):
-        if table.__name__ in (only or PARTS):
-            table(Bench(shared, work))
+    for name in only or TABLES:
+        TABLES[name](Bench(shared, work))
 
 
 if __name__ == "__main__":

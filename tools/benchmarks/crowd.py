@@ -43,4 +43,6 @@ def _person(recogniser: Recogniser, model_path: Path, number: int) -> Capture:
     mesh = Scan(population.person(model, rng, widened=False), model.faces.astype(np.int32))
     face = stored_face(mesh, recogniser.atlas)
     depth = face.depth + rng.normal(0, NOISE_MM, face.depth.shape)
-    return Capture(surface.pack(depth), recogniser.matcher.describe(face).features.tobytes())
+    return Capture(
+        surface.pack(depth), recogniser.matcher.describe(face, recogniser.atlas).features.tobytes()
+    )

@@ -7,20 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from appliance.cli.evaluate import DEFAULT_RISK, progress
-from appliance.compiled import Floats
+from appliance.compiled import Floats, Ints
 from appliance.evaluation.dataset import Dataset
 from appliance.evaluation.rates import Rate, share
-from appliance.evaluation.trials import Problem, described, enrol_all
+from appliance.evaluation.trials import compared, enrol_all
 from appliance.learned import Parameters
-from appliance.match.search import search
+from appliance.match.matcher import Probe
+from appliance.match.search import by_regions, search
 from appliance.parallel import in_parallel
+from appliance.reasons import Refusal
 from appliance.recognise import Recogniser
+from appliance.scan.limits import ScanError
 from appliance.scan.units import Unit
 from appliance.scan_files import scan_in
 
-SIZES = (1, 5, 30, 166)
-LARGER = (1_000, 10_000, 50_000)
+STRANGER_TITLES = ("Taken for another", "Strangers admitted (per 10,000)", "Extrapolated, per 10,000")
 NEAREST = 4  # a stranger's doors are tried for this many nearest faces, besides any that could open
+NOISE_MARGIN = 10  # for a door whose leader was enrolled with other noise than most
 TAIL = 60  # the best attempts, from which rarer rates are extrapolated
 _load = partial(scan_in, Unit.MM)
 
@@ -30,37 +33,45 @@ class Outcome:
     """At the doors of one size."""
 
     size: int
-    calm: Rate | None  # enrolled people admitted
-    expression: Rate | None
+    admitted: dict[str, Rate | None]  # enrolled people, by the kind of visit
+    own_scores: dict[str, Floats]  # of the same visits, and minus infinity where the door stayed shut
     mistaken: int
     grants: int  # to strangers
     strangers: Rate | None
     extrapolated: float
-    passing: dict[int, tuple[float, float]]  # calm and with expression, at the thresholds of LARGER galleries
+
+    @property
+    def stranger_cells(self) -> tuple[object, ...]:
+        assert self.strangers
+        seen = f"{self.grants} of {self.strangers.trials:,} (under {1e4 * self.strangers.high:.2g})"
+        return self.mistaken, seen, f"{1e4 * self.extrapolated:.2g}"
 
 
 @dataclass
 class _Tries:
-    """One scan at the doors of one size."""
+    """One attempt, with all of its scans, at the doors of one size."""
 
-    opened_as: int | None = None  # at its owner's door
+    opened_as: set[int] = field(default_factory=set)  # at its owner's door
     own_score: float = -np.inf  # if it opened
-    margins: list[float] = field(default_factory=list)  # as a stranger: best score less threshold, by door
-    grants: int = 0
+    margins: dict[int, float] = field(
+        default_factory=dict
+    )  # as a stranger: best score less threshold, by door
+    opened: set[int] = field(default_factory=set)  # the doors that let it in as a stranger
 
 
-def run_doors(dataset: Dataset, parameters: Parameters) -> list[Outcome]:
+def run_doors(dataset: Dataset, parameters: Parameters, sizes: tuple[int, ...]) -> list[Outcome]:
     """A person's enrolment scans serve too, as a calm stranger at the other doors."""
     everyone = Recogniser(parameters)
     enrol_all(dataset, everyone, _load, progress)
     enrolled = len(dataset.enrolment)
-    doors = {size: [Recogniser(parameters) for _ in range(enrolled // size)] for size in SIZES}
+    doors = {size: [Recogniser(parameters) for _ in range(enrolled // size)] for size in sizes}
     for person, row in everyone.gallery.rows.items():
-        for size in SIZES:
+        for size in sizes:
             if person // size < len(doors[size]):
                 doors[size][person // size].put(person, [everyone.gallery.captures(row).tobytes()])
 
-    scans = [*dataset.probes, *((name, path) for name, paths in dataset.enrolment.items() for path in paths)]
+    own_scans = [(name, path) for name, paths in dataset.enrolment.items() for path in paths]
+    scans = [*dataset.probes, *(scan for scan in own_scans if scan[1].is_relative_to(dataset.folder))]
     numbers = {
         name: n for n, name in enumerate(dict.fromkeys([*dataset.enrolment, *(name for name, _ in scans)]))
     }
@@ -70,10 +81,8 @@ def run_doors(dataset: Dataset, parameters: Parameters) -> list[Outcome]:
     )
     work = in_parallel(partial(_try, everyone, doors), [(numbers[name], path) for name, path in scans])
     results = list(progress(work, len(scans), "Trying the doors"))
-    larger = {size: everyone.matcher.calibration.threshold(DEFAULT_RISK, size) for size in LARGER}
     return [
-        _outcome(size, [tries[size] for tries in results], owners, kinds, len(doors[size]), larger)
-        for size in SIZES
+        _outcome(size, [tries[size] for tries in results], owners, kinds, len(doors[size])) for size in sizes
     ]
 
 
@@ -81,60 +90,57 @@ def _try(
     everyone: Recogniser, doors: dict[int, list[Recogniser]], who: tuple[int, Path]
 ) -> dict[int, _Tries]:
     owner, path = who
-    results = {size: _Tries() for size in SIZES}
-    probe = described(everyone.describe, _load, path)
-    if isinstance(probe, Problem):
+    results = {size: _Tries() for size in doors}
+    try:
+        probes = compared(path, everyone, _load)
+    except (ScanError, Refusal):
         return results
-    # A door is skipped only where no help from the other matchers could lift a score enough.
-    matcher, people = everyone.matcher, np.array(everyone.gallery.people)
-    best_case = matcher.fusion.adjustment(np.array(1.0), np.array(0.0))
-    reach = probe.evidence.log_ratios(everyone.gallery.predicted(np.arange(len(people)))[0]) + best_case
-    reach[people == owner] = -np.inf
-    least = min(matcher.calibration.threshold(DEFAULT_RISK, 1), np.sort(reach)[-NEAREST])
-
-    for size, tries in results.items():
-        for number in {*(people[reach >= least] // size), owner // size}:
-            if number >= len(doors[size]) or not (door := doors[size][number]).gallery:
-                continue
-            if (own := door.gallery.rows.get(owner)) is not None:
-                verdict = door.identify(search(probe, door.gallery, matcher), DEFAULT_RISK, len(door.gallery))
-                tries.opened_as = verdict.person
-                if verdict.person == owner and verdict.score is not None:
-                    tries.own_score = verdict.score
-            if others := len(door.gallery) - (own is not None):
-                verdict = door.identify(
-                    search(probe, door.gallery, matcher, absent=own), DEFAULT_RISK, others
-                )
-                assert verdict.score is not None
-                tries.margins.append(verdict.score - matcher.calibration.threshold(DEFAULT_RISK, others))
-                tries.grants += verdict.person is not None
+    for probe in probes:
+        near = _within_reach(probe, everyone, owner)
+        for size, tries in results.items():
+            for number in {*(near // size), owner // size}:
+                if number < len(doors[size]) and doors[size][number].gallery:
+                    _try_door(probe, owner, number, doors[size][number], tries)
     return results
 
 
-def _outcome(
-    size: int,
-    tries: list[_Tries],
-    owners: np.ndarray,
-    kinds: np.ndarray,
-    doors: int,
-    larger: dict[int, float],
-) -> Outcome:
-    opened_as = np.array([-1 if t.opened_as is None else t.opened_as for t in tries])
-    has_door = owners < doors * size
-    still, moved = (has_door & (kinds == kind) for kind in ("neutral", "expression"))
-    calm, expression = (share((opened_as == owners)[chosen], owners[chosen]) for chosen in (still, moved))
-    scores = np.array([t.own_score for t in tries])
-    grants = np.array([t.grants for t in tries])
+def _within_reach(probe: Probe, everyone: Recogniser, owner: int) -> Ints:
+    """The people whose doors are worth trying. No help from the other matchers could lift the rest enough."""
+    matcher, people = everyone.matcher, np.array(everyone.gallery.people)
+    best_case = matcher.fusion.adjustment(np.array(1.0), np.array(0.0)) + NOISE_MARGIN
+    reach = np.where(people == owner, -np.inf, by_regions(probe, everyone.gallery) + best_case)
+    least = min(matcher.calibration.threshold(DEFAULT_RISK, 1), np.sort(reach)[-NEAREST])
+    return np.asarray(people[reach >= least])
+
+
+def _try_door(probe: Probe, owner: int, number: int, door: Recogniser, tries: _Tries) -> None:
+    gallery, matcher = door.gallery, door.matcher
+    if (own := gallery.rows.get(owner)) is not None:
+        verdict = door.identify(search(probe, gallery, matcher), DEFAULT_RISK, len(gallery))
+        if verdict.person is not None and verdict.score is not None:
+            tries.opened_as.add(verdict.person)
+            tries.own_score = max(tries.own_score, verdict.score if verdict.person == owner else -np.inf)
+    if others := len(gallery) - (own is not None):
+        verdict = door.identify(search(probe, gallery, matcher, absent=own), DEFAULT_RISK, others)
+        assert verdict.score is not None
+        margin = verdict.score - matcher.calibration.threshold(DEFAULT_RISK, others)
+        tries.margins[number] = max(margin, tries.margins.get(number, -np.inf))
+        if verdict.person is not None:
+            tries.opened.add(number)
+
+
+def _outcome(size: int, tries: list[_Tries], owners: np.ndarray, kinds: np.ndarray, doors: int) -> Outcome:
+    scores, grants = np.array([t.own_score for t in tries]), np.array([len(t.opened) for t in tries])
+    visits = {str(kind): (owners < doors * size) & (kinds == kind) for kind in np.unique(kinds)}
     each = doors - (size == 1)  # nobody is a stranger at a door that has only them
     return Outcome(
         size,
-        calm,
-        expression,
-        int(np.sum((opened_as >= 0) & (opened_as != owners))),
+        {kind: share(np.isfinite(scores[chosen]), owners[chosen]) for kind, chosen in visits.items()},
+        {kind: scores[chosen] for kind, chosen in visits.items()},
+        sum(bool(t.opened_as - {owner}) for t, owner in zip(tries, owners, strict=True)),
         int(grants.sum()),
         share(grants, owners, each),
-        _past_zero(np.array([margin for t in tries for margin in t.margins])) / (len(tries) * each),
-        {n: (np.mean(scores[still] >= at), np.mean(scores[moved] >= at)) for n, at in larger.items()},
+        _past_zero(np.array([margin for t in tries for margin in t.margins.values()])) / (len(tries) * each),
     )
 
 

@@ -35,7 +35,7 @@ from appliance.scan_files import scan_in
 from appliance.sim.site import SimulatedSite
 from appliance.store.database import open_store
 from appliance.verdict import Capture
-from tools.benchmarks.accuracy import ICT, Bench
+from tools.benchmarks.bench import ICT, Bench
 from tools.benchmarks.crowd import crowd, enrol_all
 from tools.trials.rig import memory_mb, processes
 
@@ -145,7 +145,7 @@ def _stages(captures: list[Capture], probes: Probes, whole_ms: float) -> None:
         marks.append(time.perf_counter())
         face = find_face(scan, recogniser.atlas)
         marks.append(time.perf_counter())
-        probe = recogniser.matcher.describe(face)
+        probe = recogniser.matcher.describe(face, recogniser.atlas)
         marks.append(time.perf_counter())
         search(probe, recogniser.gallery, recogniser.matcher)
         marks.append(time.perf_counter())

@@ -1,4 +1,4 @@
-"""Sets of scans from the yardstick's generator, which is no part of this project and is never trained on."""
+"""Scans and recordings from the yardstick, which is no part of this project and is never trained on."""
 
 import importlib
 import sys
@@ -6,31 +6,41 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
+from unittest import mock
 
 import numpy as np
 
+from appliance.compiled import Floats
 from appliance.parallel import in_parallel
+
+CAMERAS = ("wide", "narrow")
 
 
 @dataclass(frozen=True)
 class Pool:
-    """The first `enrolled` have three to enrol with, and a probe of each kind."""
+    """The first `enrolled` have visits to enrol with, and probes of each kind. The rest have one probe."""
 
-    rig: str
+    device: str  # one of the yardstick's rigs or cameras
     model: Path
     seed: int
     enrolled: int
-    people: int = 1000
+    people: int
 
-    def scans_of(self, number: int) -> list[str]:
-        probes = ["neutral-0", "expression-0"]
-        return ["enrol-0", "enrol-1", "enrol-2", *probes] if number < self.enrolled else [probes[number % 2]]
+    def visits_of(self, number: int) -> list[str]:
+        if self.device in CAMERAS:
+            enrolment, probes = (
+                ["enrol-0"],
+                ["neutral-0", "expression-0", "neutral-1", "expression-1", "glasses-0"],
+            )
+        else:
+            enrolment, probes = ["enrol-0", "enrol-1", "enrol-2"], ["neutral-0", "expression-0"]
+        return [*enrolment, *probes] if number < self.enrolled else [probes[number % len(probes)]]
 
 
 @cache
-def generator(yardstick: Path) -> ModuleType:
+def generator(yardstick: Path, name: str = "make_scans") -> ModuleType:
     sys.path.insert(0, str(yardstick))
-    return importlib.import_module("make_scans")
+    return importlib.import_module(name)
 
 
 def make_pool(yardstick: Path, pool: Pool, folder: Path) -> None:
@@ -46,17 +56,35 @@ def _model(path: Path) -> dict[str, np.ndarray]:
 
 
 def _make_person(yardstick: Path, pool: Pool, folder: Path, number: int) -> None:
-    make, model = generator(yardstick), _model(pool.model)
-    rng = np.random.default_rng([pool.seed, number])
+    model, rng = _model(pool.model), np.random.default_rng([pool.seed, number])
     rest = model["mean"] + np.tensordot(
         rng.normal(size=len(model["identity"])).astype("f4"), model["identity"], 1
     )
-    rng = np.random.default_rng([pool.seed, number, *pool.rig.encode()])
+    rng = np.random.default_rng([pool.seed, number, *pool.device.encode()])
     unfinished = folder / f".p{number:04d}"
     unfinished.mkdir(parents=True, exist_ok=True)
-    for name in pool.scans_of(number):
-        preset = rng.integers(len(model["presets"])) if name.startswith("expression") else None
-        shape = make.visit_shape(rng, model, rest, preset)
-        vertices, faces, _ = make.scan(rng, make.RIGS[pool.rig], model, shape, name.startswith("enrol"))
-        make.write_ply(unfinished / f"{name}.ply", vertices, faces)
+    for name in pool.visits_of(number):
+        (_record if pool.device in CAMERAS else _scan)(yardstick, pool, rest, rng, unfinished / name)
     unfinished.rename(folder / f"p{number:04d}")
+
+
+def _scan(yardstick: Path, pool: Pool, rest: Floats, rng: np.random.Generator, path: Path) -> None:
+    make, model = generator(yardstick), _model(pool.model)
+    preset = rng.integers(len(model["presets"])) if path.name.startswith("expression") else None
+    shape = make.visit_shape(rng, model, rest, preset)
+    vertices, faces, _ = make.scan(rng, make.RIGS[pool.device], model, shape, path.name.startswith("enrol"))
+    make.write_ply(path.with_suffix(".ply"), vertices, faces)
+
+
+def _record(yardstick: Path, pool: Pool, rest: Floats, rng: np.random.Generator, path: Path) -> None:
+    """The yardstick makes all six of a person's approaches. Only the one that is wanted is filmed."""
+    make, model = generator(yardstick, "make_approaches"), _model(pool.model)
+    record = make.record
+
+    def if_wanted(rng: np.random.Generator, camera: object, folder: Path, *rest: object) -> None:
+        if folder == path:
+            record(rng, camera, folder, *rest)
+
+    as_this_person = {**model, "mean": rest, "identity": model["identity"][:0]}
+    with mock.patch.object(make, "record", if_wanted):
+        make.simulated_person(rng, make.CAMERAS[pool.device], path.parent, as_this_person)

@@ -4,17 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from appliance.access.attempts import risk_per_frame
 from appliance.compiled import Floats
+from appliance.config import AttemptConfig, DoorConfig
 from appliance.match.calibration import Calibration
 from appliance.match.matcher import Fusion, Matcher
 from appliance.match.profiles import ProfileModel
 from appliance.match.search import FINALISTS, Ranking
-from tools.training.doors import DOOR_PEOPLE, Site, Trials
+from tools.training.doors import CROWD_PEOPLE, DOOR_PEOPLE, Trials
 from tools.training.regression import logistic
 
-TAIL_SHARES = (0.03, 0.002)  # the strangers' best scores between these two quantiles set the threshold's line
-# The foreign populations are made to be hard. They are held to the risk of an attempt, and not of one frame.
-FOREIGN_SLACK = 3
+TAIL_SHARE = 0.015  # of the strangers' best scores, from which rarer ones are extrapolated
+RISK = risk_per_frame(DoorConfig().risk, AttemptConfig().max_scored)
+FOREIGN_RISK = 10 * RISK  # the foreign populations are made to be harder than any that is known
+LEAST_PER_DECADE = 4.0  # so that one site's bad luck at the small doors cannot flatten the line
 # On simulated scans the papers add little to the regions. They keep a say, for the faults of real ones.
 LEAST_WEIGHTS = (1.0, 0.5)
 HARD_SHARE = 0.25  # the fusion is fitted on this much of the best strangers, where it matters
@@ -23,30 +26,30 @@ HARD_SHARE = 0.25  # the fusion is fitted on this much of the best strangers, wh
 UNFITTED = (
     ProfileModel(np.ones(3), np.ones(3)),
     Fusion(np.zeros(2), np.zeros(2)),
-    Calibration(np.ones(1), *(np.zeros(shape) for shape in (1, (), ()))),
+    Calibration(np.zeros(()), np.zeros(())),
 )
 
 
 def calibrate(matcher: Matcher, groups: list[Trials]) -> Matcher:
     own = [ranking for group in groups for ranking in group.own]
     strangers = [ranking for group in groups for ranking in group.strangers]
-    precise = [group.levels for group in groups if group.site is Site.USUAL]
-    sizes = sorted(precise[0])
-    levels = [np.median([level for levels in precise for level in levels[size]]) for size in sizes]
-    calibration = replace(
-        matcher.calibration, sizes=np.array(sizes), usual_levels=np.maximum.accumulate(levels)
-    )
-    matcher = replace(matcher, profiles=_profile_weights(own, strangers), calibration=calibration)
+    matcher = replace(matcher, profiles=_profile_weights(own, strangers))
     matcher = replace(matcher, fusion=_fusion(matcher, own, strangers))
 
-    # The worst population and scanner set the line, and each decade costs what it does in the steepest.
-    reaches, slopes = np.transpose([_tail(_best_scores(matcher, group.strangers)) for group in groups])
-    per_decade = slopes.max()
-    foreign = np.array([group.site is Site.FOREIGN for group in groups])
-    reach = np.max(reaches - foreign * per_decade * np.log10(FOREIGN_SLACK))
-    intercept = reach + per_decade * np.log10(TAIL_SHARES[1] / DOOR_PEOPLE)
-    calibration = replace(calibration, intercept=np.array(intercept), per_decade=np.array(per_decade))
-    return replace(matcher, calibration=calibration)
+    # The threshold's line goes through the worst site at each size of door.
+    at_doors = max(
+        _passed_with(FOREIGN_RISK if group.site.foreign else RISK, _best_scores(matcher, group.strangers))
+        for group in groups
+    )
+    in_the_crowd = max(
+        _passed_with(RISK, _best_scores(matcher, group.in_the_crowd))
+        for group in groups
+        if group.in_the_crowd
+    )
+    per_decade = (in_the_crowd - at_doors) / np.log10(CROWD_PEOPLE / DOOR_PEOPLE)
+    per_decade = max(per_decade, LEAST_PER_DECADE)
+    intercept = at_doors + per_decade * np.log10(RISK / DOOR_PEOPLE)
+    return replace(matcher, calibration=Calibration(np.array(intercept), np.array(per_decade)))
 
 
 def _profile_weights(own: list[Ranking], strangers: list[Ranking]) -> ProfileModel:
@@ -61,7 +64,7 @@ def _profile_weights(own: list[Ranking], strangers: list[Ranking]) -> ProfileMod
 
 def _fusion(matcher: Matcher, own: list[Ranking], strangers: list[Ranking]) -> Fusion:
     def inputs(rankings: list[Ranking]) -> Floats:
-        regions = [_checked(matcher, ranking)[0] for ranking in rankings]
+        regions = [ranking.regions[0] for ranking in rankings]
         distances = matcher.profiles.weighted(np.array([ranking.distances_mm[0] for ranking in rankings]))
         return np.column_stack(
             [regions, [ranking.cosines[0] for ranking in rankings], -distances, np.ones(len(rankings))]
@@ -76,22 +79,15 @@ def _fusion(matcher: Matcher, own: list[Ranking], strangers: list[Ranking]) -> F
     return Fusion(np.maximum(coefficients[1:3] / coefficients[0], LEAST_WEIGHTS), different[:, 1:3].mean(0))
 
 
-def _checked(matcher: Matcher, ranking: Ranking) -> Floats:
-    return (ranking.regions - matcher.calibration.handicaps(ranking.level, DOOR_PEOPLE, ranking.rarity))[
-        :FINALISTS
-    ]
-
-
 def _best_scores(matcher: Matcher, rankings: list[Ranking]) -> Floats:
     cosines, distances = np.array([r.cosines for r in rankings]), np.array([r.distances_mm for r in rankings])
-    checked = np.array([_checked(matcher, ranking) for ranking in rankings])
+    regions = np.array([ranking.regions[:FINALISTS] for ranking in rankings])
     return np.asarray(
-        (checked + matcher.fusion.adjustment(cosines, matcher.profiles.weighted(distances))).max(1)
+        (regions + matcher.fusion.adjustment(cosines, matcher.profiles.weighted(distances))).max(1)
     )
 
 
-def _tail(scores: Floats) -> tuple[float, float]:
-    """An exponential tail: the score at the rarer of TAIL_SHARES, and the rise for each decade."""
-    start = np.quantile(scores, 1 - TAIL_SHARES[0])
-    per_decade = float(np.mean(scores[scores > start] - start) * np.log(10))
-    return float(start + per_decade * np.log10(TAIL_SHARES[0] / TAIL_SHARES[1])), per_decade
+def _passed_with(chance: float, scores: Floats) -> float:
+    """By an exponential tail. That errs on the safe side: the true one falls off ever faster."""
+    start = np.quantile(scores, 1 - TAIL_SHARE)
+    return float(start + np.mean(scores[scores > start] - start) * np.log(TAIL_SHARE / chance))

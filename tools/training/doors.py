@@ -1,71 +1,123 @@
 """Simulated doors: fresh people are enrolled and then tried at their own door and at everyone else's."""
 
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from appliance.face.atlas import Atlas
+from appliance.face.find import stored_face
 from appliance.match.gallery import Gallery
-from appliance.match.matcher import Matcher
+from appliance.match.matcher import Matcher, Probe
 from appliance.match.search import Ranking, search
 from appliance.parallel import in_parallel
-from tools.training.visits import Occasion, Subject
-
-
-class Site(IntEnum):
-    USUAL = 0
-    NOISY = 1  # in its scanner
-    FOREIGN = 2  # in its people, who are unlike all that the matchers have learned from
-
+from appliance.scan.arrays import Scan
+from tools.training import population
+from tools.training.expressions import any_expression
+from tools.training.visits import Scanner, any_device, scanned
 
 DOOR_PEOPLE = 150
-DOORS = {Site.USUAL: 6, Site.NOISY: 2, Site.FOREIGN: 5}  # for each model
-OTHER_SIZES = (4, 12, 40)  # for the cohort's usual level, which is also taken with all the doors as one
-ENROLMENT = [Occasion(enrolling=True)] * 3
-PROBES = [Occasion(bare=False), Occasion(calm=False), Occasion(calm=False, bare=False)]
+CROWD_PEOPLE = 10_000  # at one more door, which shows how strangers' scores rise with the gallery
+
+
+@dataclass(frozen=True)
+class Site:
+    scanner: Scanner
+    doors: int
+    foreign: bool = False  # its people are unlike all that the matchers have learned from
+
+
+SITES = (
+    Site(Scanner.PRECISE, 6),
+    Site(Scanner.NOISY, 3),
+    Site(Scanner.STEREO, 4),
+    Site(Scanner.PRECISE, 4, foreign=True),
+    Site(Scanner.STEREO, 2, foreign=True),
+)
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Of one population with one kind of scanner. In `own`, the probe's owner is the first finalist."""
+    """Of one model's people at one site. In `own`, the probe's owner is the first finalist."""
 
     site: Site
     own: list[Ranking]
     strangers: list[Ranking]
-    levels: dict[int, list[float]]  # by gallery size
+    in_the_crowd: list[Ranking]  # as strangers; none if the site is foreign
+
+
+@dataclass(frozen=True)
+class _Visitors:
+    """A site's people, by number. Each door has a scanner of its own, whose faults its people all share."""
+
+    atlas: Atlas
+    matcher: Matcher
+    model: Path
+    seed: tuple[int, ...]
+    site: Site
+
+    def enrolment(self, person: int) -> list[bytes]:
+        count = 3 if person % 2 and self.site.scanner is not Scanner.STEREO else 1
+        return [probe.features.tobytes() for probe in self._visits(person, [True] * count, enrolling=True)]
+
+    def probes(self, person: int) -> list[Probe]:
+        return self._visits(person, [True, False, False], enrolling=False)
+
+    def _visits(self, person: int, calm_days: list[bool], *, enrolling: bool) -> list[Probe]:
+        def random(*more: int) -> np.random.Generator:
+            return np.random.default_rng([*self.seed, *more])
+
+        model = population.load(self.model)
+        # Not widened: the narrower a population, the more alike its people, and the harder the test.
+        rest = population.person(model, random(1, person), widened=False)
+        rest = population.foreigner(model, rest, random(2)) if self.site.foreign else rest
+        device, rng = (
+            any_device(random(3, person // DOOR_PEOPLE), self.site.scanner),
+            random(4, person, enrolling),
+        )
+        probes = []
+        for is_calm in calm_days:
+            head = population.on_the_day(model, rest, rng, 0) if is_calm else any_expression(model, rest, rng)
+            visit = population.any_visit(rng, enrolling, bare=enrolling or rng.random() < 0.4)
+            if face := scanned(head, visit, device, self.atlas, rng, enrolling):
+                probes.append(self.matcher.describe(face, self.atlas))
+        return probes
 
 
 def run_doors(atlas: Atlas, matcher: Matcher, models: list[Path], seed: int) -> list[Trials]:
-    return [
-        run_site(atlas, matcher, model, (seed, 5, n), site) for n, model in enumerate(models) for site in Site
-    ]
-
-
-def run_site(atlas: Atlas, matcher: Matcher, model: Path, seed: tuple[int, ...], site: Site) -> Trials:
-    doors, foreign = DOORS[site], (*seed, 6) if site is Site.FOREIGN else ()
-    # Not widened: the narrower a population, the more alike its people, and the harder the test.
-    subjects = [
-        Subject(model, (*seed, site, n), False, site is Site.NOISY, foreign)
-        for n in range(doors * DOOR_PEOPLE)
-    ]
-    features = list(in_parallel(partial(_enrol, atlas, matcher), subjects))
-    sizes = [*OTHER_SIZES, len(subjects)]
-    spans = [range(door * DOOR_PEOPLE, (door + 1) * DOOR_PEOPLE) for door in range(doors)]
-    galleries = [_gallery(matcher, features, span) for span in [*spans, *map(range, sizes)]]
-    trials = Trials(site, [], [], {size: [] for size in sizes})
-    work = partial(_try, atlas, matcher, galleries[:doors], galleries[doors:])
-    for own, strangers, levels in in_parallel(work, list(enumerate(subjects))):
-        trials.own.extend(own)
-        trials.strangers.extend(strangers)
-        for size, level in zip(sizes, levels, strict=False):
-            trials.levels[size].append(level)
-    trials.levels[DOOR_PEOPLE] = [ranking.level for ranking in trials.strangers]
+    trials = []
+    for which, model in enumerate(models):
+        faces = list(
+            in_parallel(partial(_true_face, atlas, matcher, model, (seed, 6, which)), range(CROWD_PEOPLE))
+        )
+        crowd = _gallery(matcher, faces, range(CROWD_PEOPLE))
+        for number, site in enumerate(SITES):
+            visitors = _Visitors(atlas, matcher, model, (seed, 5, which, number), site)
+            trials.append(_run_site(visitors, None if site.foreign else crowd))
     return trials
 
 
-def _enrol(atlas: Atlas, matcher: Matcher, subject: Subject) -> list[bytes]:
-    return [matcher.describe(face).features.tobytes() for face in subject.visits(ENROLMENT, atlas) if face]
+def _true_face(atlas: Atlas, matcher: Matcher, path: Path, seed: tuple[int, ...], person: int) -> list[bytes]:
+    """The crowd is enrolled without a scanner, which would take too long."""
+    model = population.load(path)
+    rest = population.person(model, np.random.default_rng([*seed, person]), widened=False)
+    return [matcher.describe(stored_face(Scan(rest, model.faces), atlas), atlas).features.tobytes()]
+
+
+def _run_site(visitors: _Visitors, crowd: Gallery | None) -> Trials:
+    everyone = range(visitors.site.doors * DOOR_PEOPLE)
+    features = list(in_parallel(visitors.enrolment, everyone))
+    doors = [
+        _gallery(visitors.matcher, features, everyone[start : start + DOOR_PEOPLE])
+        for start in everyone[::DOOR_PEOPLE]
+    ]
+    trials = Trials(visitors.site, [], [], [])
+    for some in in_parallel(partial(_try, visitors, doors, crowd), everyone):
+        trials.own.extend(some.own)
+        trials.strangers.extend(some.strangers)
+        trials.in_the_crowd.extend(some.in_the_crowd)
+    return trials
 
 
 def _gallery(matcher: Matcher, features: list[list[bytes]], people: range) -> Gallery:
@@ -76,27 +128,16 @@ def _gallery(matcher: Matcher, features: list[list[bytes]], people: range) -> Ga
     return gallery
 
 
-def _try(
-    atlas: Atlas, matcher: Matcher, doors: list[Gallery], others: list[Gallery], who: tuple[int, Subject]
-) -> tuple[list[Ranking], list[Ranking], list[float]]:
-    person, subject = who
-    probes = [matcher.describe(face) for face in subject.visits(PROBES, atlas, batch=1) if face]
-    own = [
-        search(probe, door, matcher, claimed=door.rows[person])
-        for probe in probes
-        for door in doors
-        if person in door.rows
-    ]
-    strangers = [
-        search(probe, door, matcher, absent=door.rows.get(person)) for probe in probes for door in doors
-    ]
-    one = probes[person % len(probes) :][:1] if probes else []
-    return (
-        own,
-        strangers,
-        [
-            search(probe, other, matcher, absent=other.rows.get(person)).level
-            for probe in one
-            for other in others
-        ],
+def _try(visitors: _Visitors, doors: list[Gallery], crowd: Gallery | None, person: int) -> Trials:
+    probes, door = visitors.probes(person), doors[person // DOOR_PEOPLE]
+
+    def at(gallery: Gallery, claimed: int | None = None, absent: int | None = None) -> list[Ranking]:
+        rankings = (search(probe, gallery, visitors.matcher, claimed, absent) for probe in probes)
+        return [replace(ranking, rough=np.empty(0)) for ranking in rankings]  # it is large, and not needed
+
+    return Trials(
+        visitors.site,
+        at(door, claimed=door.rows[person]) if person in door.rows else [],
+        [ranking for each in doors for ranking in at(each, absent=each.rows.get(person))],
+        at(crowd) if crowd else [],
     )

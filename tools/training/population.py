@@ -54,13 +54,13 @@ def person(model: Model, rng: np.random.Generator, widened: bool) -> Floats:
         nose = np.exp(-((rest[:, :1] / 20) ** 2) - ((rest[:, 1:2] - 6) / 24) ** 2)
         rest += nose * (rng.normal(0, 1.5, 3) * (0.3, 1, 1.7)).astype(np.float32)
         for wavelength_mm, size_mm in WIDENING:
-            rest += size_mm * rng.uniform(0.3, 1.2) * _nearly_symmetric(rng, rest, wavelength_mm, 0.3)
+            rest += size_mm * rng.uniform(0.3, 1.2) * nearly_symmetric(rng, rest, wavelength_mm, 0.3)
     return rest
 
 
 def foreigner(model: Model, rest: Floats, rng: np.random.Generator) -> Floats:
     """`rest`, moved into a population that no model holds: narrower, with a shape that all of it shares."""
-    shared = sum(size_mm * _nearly_symmetric(rng, model.mean, length_mm, 0) for length_mm, size_mm in FOREIGN)
+    shared = sum(size_mm * nearly_symmetric(rng, model.mean, length_mm, 0) for length_mm, size_mm in FOREIGN)
     return np.asarray(model.mean + FOREIGN_SPREAD * (rest - model.mean) + shared)
 
 
@@ -78,7 +78,7 @@ def on_the_day(model: Model, rest: Floats, rng: np.random.Generator, effort: flo
     motion = (weights.astype(np.float32) @ model.expression).reshape(-1, 3)
     if effort:
         motion *= 1 + 0.3 * waves(rng, rest, rng.uniform(50, 120))
-        motion += effort * rng.uniform(0, 1.3) * _softness(rest) * _nearly_symmetric(rng, rest, 55, 0.4)
+        motion += effort * rng.uniform(0, 1.3) * _softness(rest) * nearly_symmetric(rng, rest, 55, 0.4)
     firm = np.clip(np.linalg.norm(rest - (0, 18, -10), axis=1, keepdims=True) / 55, 0.4, 1)
     drift = rng.uniform(0.15, 0.5) * waves(rng, rest, rng.uniform(70, 160)) + 0.06 * waves(rng, rest, 35)
     vertices = (rest + motion + firm * drift).astype(np.float32)
@@ -109,7 +109,7 @@ def any_visit(rng: np.random.Generator, enrolling: bool, bare: bool) -> Visit:
     return Visit((yaw, pitch, roll), hairline_mm, rng.random() < 0.17, rng.random() < 0.04, tip_mm)
 
 
-def _nearly_symmetric(rng: np.random.Generator, points: Floats, wavelength_mm: float, skew: float) -> Floats:
+def nearly_symmetric(rng: np.random.Generator, points: Floats, wavelength_mm: float, skew: float) -> Floats:
     folded = points.copy()
     folded[:, 0] = np.hypot(points[:, 0], 4)  # rounded, to leave no crease down the middle
     field = waves(rng, folded, wavelength_mm)

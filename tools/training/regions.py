@@ -1,111 +1,119 @@
-"""Fit the region matcher: its basis, and the covariances of moods, noise and populations in that basis."""
+"""Fit the region matcher: its basis, and in that basis the kinds of noise, the moods and the populations."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import linalg
 
 from appliance.compiled import Floats
-from appliance.match.matcher import KEY_DIMENSIONS, REGION_DIMENSIONS
-from appliance.match.regions import Basis, RegionModel
-from tools.training.regression import discriminants, mixture
+from appliance.match.matcher import KEY_DIMENSIONS, NOISE_KINDS, REGION_DIMENSIONS
+from appliance.match.mosaic import Basis, Mosaic
+from appliance.match.noise import NoiseModel
+from appliance.match.regions import Moods, Reading, RegionModel
+from tools.training.regression import classes, discriminants, mixture, robust_moments, single
 from tools.training.samples import Person
 
-EXPRESSIONS = 6
-QUIET_MM, NOISY_MM = 0.25, 0.33  # pairs below the first and above the second tell what noise adds
-POOLING = 150  # each expression's covariance is blended with that of all, as if by this many pairs
+EXPRESSIONS, MOOD_DIMENSIONS = 24, 40
+UNSEEN_ROOM = 1.7  # each mood's covariance is widened so, for expressions that no simulation showed
+CALM_SHARE = 0.5  # of the visits to a door
+POOLING = 60  # each kind's covariance is blended with that of all, as if by this many samples
+WIDENED_SHARE = 0.2  # of the prior
 
 
 def fit_regions(people: list[Person], seed: int) -> RegionModel:
-    owner = np.array([i for i, person in enumerate(people) for _ in person.probes])
-    probes = [probe for person in people for probe in person.probes]
-    calm = np.array([probe.calm for probe in probes])
-    basis = _basis(
-        np.array([person.enrolment.mosaic.depth_mm for person in people]),
-        np.array([probe.mosaic.depth_mm for probe in probes]),
-        owner,
-        calm,
+    rng, basis = np.random.default_rng([seed, 4]), _basis(people)
+    true = np.array([_filled(basis, person.truth.mosaic) for person in people])
+    scanned, moved = _changes(people, true, partial(_filled, basis))
+    noise = _noise(people, scanned, rng)
+    plain = np.array([not person.widened for person in people])
+    origins = np.array([person.population for person in people])
+    populations = [robust_moments(true[plain & (origins == each)]) for each in np.unique(origins)]
+    populations.append((true.mean(0), varied := np.cov(true.T)))
+    prior = WIDENED_SHARE * varied + (1 - WIDENED_SHARE) * np.cov(true[plain].T)
+    means, covariances = map(single, zip(*populations, strict=True))
+    quietest = noise.covariances[np.linalg.slogdet(noise.covariances)[1].argmin()]
+    shares = mixture(moved @ discriminants(np.cov(moved.T), quietest, MOOD_DIMENSIONS), EXPRESSIONS, rng)
+
+    # How a mood looks, and what tells people apart at a glance, are fitted on what the matcher will read.
+    likeliest = partial(_likeliest, basis, noise, single(prior))
+    calm, pulled = _changes(people, np.zeros_like(true), likeliest)
+    key = discriminants(
+        prior, robust_moments(np.vstack(_changes(people, true, likeliest)))[1], KEY_DIMENSIONS
     )
-    enrolled = np.array([basis.read(person.enrolment.mosaic).likeliest for person in people], np.float64)
-    read = np.array([basis.read(probe.mosaic).likeliest for probe in probes], np.float64)
+    moods = _moods(moved, shares, calm, pulled)
+    return RegionModel(basis, noise, moods, single(prior), means, covariances, single(key))
 
-    first, again = enrolled[owner[calm]], read[calm]
-    between = (first.T @ again + again.T @ first) / (2 * len(first))
-    total = (first.T @ first + again.T @ again) / (2 * len(first))
-    recall = np.linalg.solve(total, between)
-    predicted = enrolled @ recall
-    changes = read - predicted[owner]
 
-    enrolment_noise = np.array([person.enrolment.mosaic.noise_mm for person in people])
-    noise = (np.array([probe.mosaic.noise_mm for probe in probes]) ** 2 + enrolment_noise[owner] ** 2) / 2
-    quiet, noisy = calm & (noise < QUIET_MM**2), calm & (noise > NOISY_MM**2)
-    still = np.cov(changes[quiet].T)
-    per_noise = (np.cov(changes[noisy].T) - still) / (noise[noisy].mean() - noise[quiet].mean())
-    per_noise = _at_least(per_noise, still, 0.3 * np.median(linalg.eigvalsh(per_noise, still)))
-
-    def noiseless(covariance: Floats, noise: Floats) -> Floats:
-        return _at_least(covariance - noise.mean() * per_noise, covariance, 0.5)
-
-    moved = ~calm & ~(noise > NOISY_MM**2)
-    moods = [(1.0, changes[quiet].mean(0), noiseless(still, noise[quiet]))]
-    moods += [
-        (share, mean, noiseless(c, noise[moved]))
-        for share, mean, c in _expressions(changes[moved], still, seed)
-    ]
-    shares, means, covariances = zip(*moods, strict=True)
-
-    population = np.array([person.population for person in people])[owner]
-    members = [population == which for which in np.unique(population)]
-    # A stranger may pull a face too. Without these, a strong expression would count as likeness to anybody.
-    strangers = [
-        (read[member].mean(0), noiseless(np.cov(read[member].T), noise[member])) for member in members
-    ]
-    strangers += [(predicted.mean(0) + mean, np.cov(predicted.T) + c) for _, mean, c in moods]
-    rarity = np.linalg.inv(total)
-    rarity /= np.median(np.einsum("ni,ij,nj->n", predicted, rarity, predicted))
-    arrays = (
-        recall,
-        np.divide(shares, sum(shares)),
-        means,
-        covariances,
-        per_noise,
-        *zip(*strangers, strict=True),
-        discriminants(between, np.cov((read - enrolled[owner]).T), KEY_DIMENSIONS),
-        rarity,
+def _changes(people: list[Person], faces: Floats, read: Callable[[Mosaic], Floats]) -> tuple[Floats, Floats]:
+    """How far each scan, and each expression, is read to be from its person's row of `faces`."""
+    pairs = list(zip(people, faces, strict=True))
+    return (
+        np.array([read(each.mosaic) - face for person, face in pairs for each in person.scans]),
+        np.array([read(each.mosaic) - face for person, face in pairs for each in person.expressions]),
     )
-    return RegionModel(basis, *(np.ascontiguousarray(array, np.float32) for array in arrays))
 
 
-def _basis(enrolled: Floats, probes: Floats, owner: np.ndarray, calm: np.ndarray) -> Basis:
+def _likeliest(basis: Basis, noise: NoiseModel, prior: Floats, mosaic: Mosaic) -> Floats:
+    return Reading.of(mosaic, basis, noise, prior).likeliest
+
+
+def _basis(people: list[Person]) -> Basis:
     """The main modes of faces, once each region is scaled by how much it changes between visits."""
-    changes = (probes - enrolled[owner]) ** 2
-    scale = (changes[calm].mean(0) * changes.mean(0)) ** 0.25
-    mean = enrolled.mean(0)
-    faces = (np.vstack([enrolled, enrolled, probes[::3]]) - mean) / scale
+    true = np.array([person.truth.mosaic.depth_mm for person in people])
+    scanned, moved = _changes(people, true, lambda mosaic: mosaic.depth_mm)
+    still = (scanned**2).mean(0)
+    scale, mean = (still**3 * (still + (moved**2).mean(0))) ** 0.125, true.mean(0)
+    others = [
+        each.mosaic.depth_mm for person in people for each in (*person.expressions[:3], *person.scans[:1])
+    ]
+    faces = (np.vstack([true, true, others]) - mean) / scale
     wanted = (len(mean) - REGION_DIMENSIONS, len(mean) - 1)
     variances, vectors = linalg.eigh(
         (faces.T @ faces).astype(np.float64) / len(faces), subset_by_index=wanted
     )
-    return Basis(
-        *(np.ascontiguousarray(a, np.float32) for a in (mean, scale, vectors[:, ::-1], variances[::-1]))
+    return Basis(*map(single, (mean, scale, vectors[:, ::-1], variances[::-1])))
+
+
+def _filled(basis: Basis, mosaic: Mosaic) -> Floats:
+    """A mosaic on the basis, with its hidden regions filled as faces usually are."""
+    seen, lost = basis.project(mosaic)
+    whole = 1 + 1 / basis.variances.astype(np.float64)
+    return np.asarray(linalg.solve(np.diag(whole) - lost, seen * whole, assume_a="pos"))
+
+
+def _noise(people: list[Person], errors: Floats, rng: np.random.Generator) -> NoiseModel:
+    """The kinds are found with the help of what only a simulation knows, and then told by their signs."""
+    scans = [scan for person in people for scan in person.scans]
+    signs = np.array([scan.mosaic.signs for scan in scans], np.float64)
+    sizes = np.log((errors @ np.linalg.inv(np.cov(errors.T)) * errors).sum(1))
+    known = [
+        3 * sizes / sizes.std(),
+        [3 * scan.glasses for scan in scans],
+        [2 * scan.stereo for scan in scans],
+    ]
+    kinds = classes(signs, mixture(np.column_stack([2 * signs / signs.std(0), *known]), NOISE_KINDS, rng))
+    return NoiseModel(
+        kinds, *map(single, _moments(errors, np.array([kinds.chances(each) for each in signs])))
     )
 
 
-def _expressions(changes: Floats, still: Floats, seed: int) -> list[tuple[float, Floats, Floats]]:
-    """The share, mean and covariance of each kind of expression. The kinds are found, not named."""
-    pooled = np.cov(changes.T)
-    shares = mixture(
-        changes @ discriminants(pooled, still, 20), EXPRESSIONS, np.random.default_rng([seed, 4])
-    )
-    kinds = []
+def _moods(moved: Floats, shares: Floats, calm: Floats, pulled: Floats) -> Moods:
+    """The kinds of expression are found, not named. Calm moves nothing: its changes count as noise."""
+    means, covariances = (np.insert(each, 0, 0, axis=0) for each in _moments(moved, shares))
+    view = discriminants(np.cov(pulled.T), np.cov(calm.T), MOOD_DIMENSIONS)
+    calm_shares = np.full((len(calm), 1), CALM_SHARE / len(calm))
+    in_each = linalg.block_diag(calm_shares, (1 - CALM_SHARE) * shares / len(pulled))
+    looks = classes(np.vstack([calm, pulled]) @ view, in_each)
+    return Moods(*map(single, (np.log(in_each.sum(0)), means, UNSEEN_ROOM * covariances, view)), looks)
+
+
+def _moments(points: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The mean and the covariance of each kind, from each point's share in it."""
+    pooled, means, covariances = np.cov(points.T), [], []
     for share in shares.T:
-        own = np.cov(changes.T, aweights=share)
-        like_pooled = pooled * np.trace(np.linalg.solve(pooled, own)) / len(own)
-        covariance = (share.sum() * own + POOLING * like_pooled) / (share.sum() + POOLING)
-        kinds.append((float(share.mean()), np.average(changes, 0, share), covariance))
-    return kinds
-
-
-def _at_least(covariance: Floats, reference: Floats, share: float) -> Floats:
-    """`covariance`, raised where needed to be at least `share` of `reference` in every direction."""
-    ratios, directions = linalg.eigh(covariance, reference)
-    back = np.linalg.inv(directions)
-    return np.asarray((back.T * np.maximum(ratios, share)) @ back)
+        mean, own = robust_moments(points, share)
+        like_pooled = pooled * np.median(linalg.eigvalsh(own, pooled))
+        means.append(mean)
+        covariances.append((share.sum() * own + POOLING * like_pooled) / (share.sum() + POOLING))
+    return np.array(means), np.array(covariances)

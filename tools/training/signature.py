@@ -11,7 +11,7 @@ RIDGE = 0.02  # of each channel's own variance: windows overlap, so the covarian
 
 
 def fit_signature(people: list[Person]) -> SignatureModel:
-    enrolled = np.array([person.enrolment.signature for person in people])
+    enrolled = np.array([person.truth.signature for person in people])
     known = np.isfinite(enrolled)
     mean = np.nansum(enrolled, 0) / np.maximum(known.sum(0), 1)
     enrolled = np.nan_to_num(enrolled - mean)
@@ -19,7 +19,7 @@ def fit_signature(people: list[Person]) -> SignatureModel:
         [
             np.nan_to_num(probe.signature - mean) - own
             for person, own in zip(people, enrolled, strict=True)
-            for probe in person.probes
+            for probe in (*person.scans, *person.expressions)
         ]
     )
     within = np.cov(changes.T)
