@@ -23,7 +23,8 @@ MOST_FUSED_NOISE_MM = 0.8
 WAITS_AFTER_NO_MATCH_S = (0.45, 1.8)
 WAIT_S = 0.35  # after any other answer, since a badge may be shown at any moment
 _LIVE_S = 0.25  # a camera that has not seen the face for longer has dropped out
-_GONE_S = 0.7
+_GONE_S = 0.9
+_HIDDEN_S = 3.0  # someone who has had their attempt may be behind another person for this long
 _OUTAGE_S = 2.0  # a camera that comes back after longer starts afresh
 _LOOKING_AWAY_S = 10.0  # someone who still stands there may hide their face for this long
 _STEPPED_BACK_MM = 300.0
@@ -44,6 +45,8 @@ class Approach:
     present_s: float
     due_s: float = math.inf  # when to offer the next
     misses: int = 0
+    is_over: bool = False  # they have had their attempt
+    all_tracks: set[Track] = field(default_factory=set)  # of those that are still followed
     nearest_mm: dict[Hashable, float] = field(default_factory=dict)  # to each camera
     turn: HeadTurn | None = None  # while the door takes them for someone who is to be enrolled
 
@@ -61,6 +64,7 @@ class Doorway:
 
     def __init__(self, recogniser: Recogniser, zone: Zone = ANYWHERE) -> None:
         self.approach: Approach | None = None
+        self.bystanders: list[Approach] = []  # they have had their attempt, and made way, but not left
         self.hint = Hint.NOBODY
         self.views: dict[Hashable, View] = {}
         self._recogniser = recogniser
@@ -121,10 +125,16 @@ class Doorway:
         approach.due_s = approach.offered_s + (
             waits_s[min(approach.misses, len(waits_s) - 1)] if missed else WAIT_S
         )
+        approach.is_over |= over
         approach.misses = 0 if over else approach.misses + missed
 
     def lead(self, *, standing: bool = True) -> Track | None:
-        """Of the cameras that see a face well, the track of the one that measures it best."""
+        """Of the cameras that see a face well, the track of the one that measures it best.
+
+        Someone who has not had their attempt comes first.
+        """
+        known = filter(None, [self.approach, *self.bystanders])
+        served = {track for approach in known if approach.is_over for track in approach.all_tracks}
         tracks = [
             view.track
             for view in self.views.values()
@@ -132,7 +142,7 @@ class Doorway:
             and self._is_live(view)
             and (view.hint(self._now_s) if standing else view.hint_for_a_stand(view.track)) is Hint.HOLD_STILL
         ]
-        return min(tracks, key=_expected_error, default=None)
+        return min(tracks, key=lambda track: (track in served, _expected_error(track)), default=None)
 
     def is_same_person(self, first: Scan, second: Scan) -> bool | None:
         """`None` if either is too poor to tell."""
@@ -148,16 +158,25 @@ class Doorway:
         others = [each for each in live if each and each is not lead and len(each.layers) > 1]
         scan, tracks = merged(lead, others, self._now_s - WINDOW_S)
         approach = self.approach
-        if approach and not set(tracks) & set(approach.tracks):
-            if self.is_same_person(approach.scan, scan) is False:
-                approach = None
-            elif self._now_s < approach.due_s:
-                approach.tracks = tracks
-                return None
+        is_found_anew = approach is not None and not set(tracks) & set(approach.tracks)
+        if approach and is_found_anew and self._is_theirs(approach, scan, tracks) is False:
+            approach, is_found_anew = self._make_way(approach, scan, tracks), False
         approach = self.approach = approach or Approach(scan, tracks, self._now_s, self._now_s)
-        approach.scan, approach.tracks = scan, tracks
-        approach.offered_s, approach.due_s = self._now_s, math.inf
+        followed = {view.track for view in self.views.values()}
+        approach.tracks, approach.all_tracks = tracks, {*tracks, *(approach.all_tracks & followed)}
+        if is_found_anew and self._now_s < approach.due_s:
+            return None
+        approach.scan, approach.offered_s, approach.due_s = scan, self._now_s, math.inf
         return Offer(approach, scan, lead.seen_s)
+
+    def _is_theirs(self, approach: Approach, scan: Scan, tracks: list[Track]) -> bool | None:
+        return not approach.all_tracks.isdisjoint(tracks) or self.is_same_person(approach.scan, scan)
+
+    def _make_way(self, last: Approach, scan: Scan, tracks: list[Track]) -> Approach | None:
+        """Another person has come to the front. Gives their approach, if they had one and have not left."""
+        theirs = next((each for each in self.bystanders if self._is_theirs(each, scan, tracks)), None)
+        self.bystanders = [each for each in (*self.bystanders, last) if each.is_over and each is not theirs]
+        return theirs
 
     def _offer_turn(self, approach: Approach, turn: HeadTurn, lead: Track) -> Offer:
         scan, _ = merged(lead, [each for each in turn.tracks if each is not lead], turn.begun_s - WINDOW_S)
@@ -180,7 +199,10 @@ class Doorway:
             not view.track and view.place_is_occupied and self._is_live(view) for view in self.views.values()
         )
         if self._now_s > approach.present_s + (_LOOKING_AWAY_S if is_occupied else _GONE_S):
-            self.approach = None
+            self.approach, self.bystanders = None, []
+        for bystander in self.bystanders:
+            bystander.present_s = max(track.seen_s for track in bystander.all_tracks)
+        self.bystanders = [each for each in self.bystanders if self._now_s < each.present_s + _HIDDEN_S]
 
 
 def _is_good_enough(track: Track) -> bool:

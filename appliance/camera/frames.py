@@ -42,7 +42,8 @@ class DepthFrame:
     unit_mm: float = 1.0
 
     def __post_init__(self) -> None:
-        depth = self.depth
+        if not isinstance(depth := self.depth, np.ndarray):
+            raise ScanError(f"a depth frame is a numpy array, and not {type(depth).__name__}")
         if depth.dtype != np.uint16 or depth.ndim != 2 or min(depth.shape) < 16 or depth.size > MOST_PIXELS:
             raise ScanError(
                 f"a depth frame is a picture of 16-bit numbers, and not {depth.dtype} {depth.shape}"

@@ -35,10 +35,11 @@ def one_scan(frames: Iterable[DepthFrame], recogniser: Recogniser) -> Scan:
         raise Refusal(Reason.NO_FACE)
     best, *others = sorted(tracks, key=_weight, reverse=True)
     scan, _ = merged(best, [], -math.inf)
-    theirs = []
+    theirs, others_frames = [], 0
     for other in others:
         is_same = doorway.is_same_person(scan, merged(other, [], -math.inf)[0])
-        if is_same is False and len(other.layers) > 2:
+        others_frames += len(other.layers) * (is_same is False)
+        if others_frames > 1:  # one frame can be too noisy to know its own face by
             raise Refusal(Reason.TWO_FACES)
         if is_same:
             theirs.append(other)

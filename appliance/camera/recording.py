@@ -23,7 +23,7 @@ class _Described(msgspec.Struct):
     width: int
     height: int
     intrinsic_matrix: Annotated[list[float], msgspec.Meta(min_length=9, max_length=9)]  # by columns
-    depth_scale: Annotated[float, msgspec.Meta(gt=0)] = 1000.0  # steps in a metre
+    depth_scale: Annotated[float, msgspec.Meta(ge=100)] = 1000.0  # steps in a metre
 
 
 @dataclass(frozen=True)

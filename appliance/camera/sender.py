@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
@@ -65,6 +65,7 @@ class DepthSender:
         warm_up(recogniser := Recogniser())
         self._scanner, self._doorway = scanner, Doorway(recogniser, zone)
         self._visitor: _Visitor | None = None
+        self._bystanders: dict[Approach, _Visitor] = {}
         self._outcomes: list[Decision] = []
         self._conditions = {name: Condition(scanner.clock()) for name in cameras}
         # Silence counts up to a few frames ago: after a hold-up here, other cameras' frames may be waiting.
@@ -80,8 +81,8 @@ class DepthSender:
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         """After an unforeseen error it says no goodbye, so that the daemon shows a fault."""
-        if self._visitor:
-            self._visitor.line.close()
+        for visitor in filter(None, [self._visitor, *self._bystanders.values()]):
+            visitor.line.close()
         if isinstance(error, ScanError) or not isinstance(error, Exception):
             self._say_goodbye()
 
@@ -181,6 +182,9 @@ class DepthSender:
     def _send(self, offer: Offer | None, *, last: bool) -> None:
         if self._visitor and self._visitor.approach is not self._doorway.approach:
             self._end_visit()
+            self._visitor = self._bystanders.pop(offer.approach, None) if offer else None
+        for approach in self._bystanders.keys() - self._doorway.bystanders:
+            self._bystanders.pop(approach).line.close()
         if not offer:
             return
         self._collect(wait=True)
@@ -232,9 +236,16 @@ class DepthSender:
 
     def _end_visit(self) -> None:
         self._collect(wait=True)
-        if self._visitor:
-            self._tell(self._visitor)
-            self._visitor.line.close()
+        if not (visitor := self._visitor):
+            return
+        if visitor.attempt and not visitor.has_had_a_turn:
+            with suppress(Unreachable, Refusal):
+                visitor.attempt.end()
+        self._tell(visitor)
+        if visitor.approach in self._doorway.bystanders:
+            self._bystanders[visitor.approach] = visitor
+        else:
+            visitor.line.close()
         self._visitor = None
 
     def _tell(self, visitor: _Visitor) -> None:

@@ -191,7 +191,7 @@ def _table(record: dict[str, Any], columns: dict[str, Summary]) -> str:
     return (
         f"Method: {record['method']}. People: {record['people']}. Strangers: {record['strangers']}. "
         f"Failed to enrol: {failed}.\n"
-        f"Scans read: {_counts(record['units'], 'in ')}. Refused: {_counts(record['refusals'])}.\n\n"
+        f"Scan files read: {_counts(record['units'], 'in ')}. Refused: {_counts(record['refusals'])}.\n\n"
         f"{drawn.get()}\nIn brackets: 95% bounds, by person. The door is at its default setting."
     )
 

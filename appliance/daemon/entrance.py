@@ -19,7 +19,16 @@ from appliance.daemon.repeats import RecentFrames
 from appliance.daemon.settings import Settings
 from appliance.daemon.stream import Stream
 from appliance.daemon.studio import Studio, Visitor
-from appliance.protocol.messages import Begin, Begun, CameraReport, Decision, Frame, Reply, ScannerRequest
+from appliance.protocol.messages import (
+    Begin,
+    Begun,
+    CameraReport,
+    Decision,
+    End,
+    Frame,
+    Reply,
+    ScannerRequest,
+)
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
 from appliance.verdict import Verdict
@@ -90,6 +99,8 @@ class Entrance:
                 return self._begin(request)
             case Frame():
                 return await self._take(request, scans[0])
+            case End():
+                return await self._end(request)
             case CameraReport():
                 return self._reports.take(request)
 
@@ -140,6 +151,12 @@ class Entrance:
             self._approaches.popitem(last=False)
         self._timeouts.put_nowait(case)
         return Begun(token)
+
+    async def _end(self, request: End) -> Decision:
+        if approach := self._approaches.pop(request.attempt, None):
+            async with approach.in_order, self._one_at_a_time:
+                await self._deny(approach.case)
+        return decision(Reason.ATTEMPT_OVER, over=True)
 
     async def _settle_without_face(self, case: _Case, fresh_until_s: float) -> None:
         """Close the case if no face could change its outcome."""

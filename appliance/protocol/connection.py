@@ -95,7 +95,11 @@ def connect(place: Path | Pairing, timeout_s: float, kind: int = zmq.DEALER) -> 
     """Whatever is unsent at the end is dropped, so a request that failed never arrives later."""
     with ExitStack() as stack:
         try:
-            address = stack.enter_context(wire.endpoint(place)) if isinstance(place, Path) else place.address
+            address = (
+                place.address
+                if isinstance(place, Pairing)
+                else stack.enter_context(wire.endpoint(Path(place)))
+            )
         except OSError as error:
             raise _no_daemon(place) from error
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()

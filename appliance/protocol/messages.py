@@ -70,6 +70,12 @@ class Frame(Request, frozen=True, tag="frame", omit_defaults=True):
     fused: Fused | None = None
 
 
+class End(Request, frozen=True, tag="end"):
+    """The person has left, so their attempt is closed now and not when it times out."""
+
+    attempt: str
+
+
 class Decision(Reply, frozen=True, tag="decision"):
     """Holds no score and no detail: a sender gets nothing to climb on."""
 
@@ -107,7 +113,7 @@ class Reported(Reply, frozen=True, tag="reported"):
     pass
 
 
-ScannerRequest = Begin | Frame | CameraReport
+ScannerRequest = Begin | Frame | End | CameraReport
 
 
 # The kiosk's socket. `sent_s`, here and below, is the board's monotonic clock: a request can be late.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.protocol.connection import Connection, Pairing, connect
-from appliance.protocol.messages import Begin, Begun, Decision, Frame, Fused
+from appliance.protocol.messages import Begin, Begun, Decision, End, Frame, Fused
 from appliance.protocol.wire import RawScan
 
 
@@ -31,6 +31,11 @@ class OpenAttempt:
     def decision(self) -> Decision:
         """Wait for the decision on the oldest frame that has had none."""
         return self._connection.receive(Decision)
+
+    def end(self) -> None:
+        """The person has left before the attempt was over. Call it once every frame has had its decision."""
+        self._connection.send(End(self._token))
+        self._connection.receive(Decision)
 
 
 @dataclass(frozen=True)

@@ -120,3 +120,30 @@ def test_someone_too_far_away_for_their_face_to_be_followed_is_asked_to_come_clo
     for frame in frames_of(1, walk=afar, camera=StereoCamera(size=(300, 300), noise_px=0.1)):
         assert doorway.see(frame) is None
     assert doorway.hint is Hint.CLOSER
+
+
+def served(door, *cameras):
+    """Who is let in, and `None` for each who is not, at a door that gives everyone one try."""
+    doorway, outcomes = Doorway(door), {}
+    for frames in zip(*map(in_a_row, cameras), strict=True):
+        for offer in filter(None, (doorway.see(frame, camera) for camera, frame in enumerate(frames))):
+            outcomes.setdefault(offer.approach, door.recognise(offer.scan, DEFAULT_RISK).person)
+            doorway.answered(offer, Reason.ATTEMPT_OVER, over=True)
+    return list(outcomes.values())
+
+
+def test_someone_who_lingers_behind_another_gets_no_second_attempt(door):
+    assert served(door, in_a_row(*(frames_of(seed, walk=STANDING) for seed in (1, 3, 1)))) == [1, None]
+
+
+def test_people_at_two_cameras_get_one_attempt_each(door):
+    near, far = (Walk(Visit(tip_mm=(0, 0, -mm)), moving_s=0, standing_s=2.4) for mm in (420, 560))
+    assert served(door, frames_of(3, walk=near), frames_of(1, walk=far)) == [None, 1]
+    briefly = [*nobody(8), *frames_of(3, walk=near)[:6], *nobody(10)]
+    assert served(door, briefly, frames_of(1, walk=far)) == [1, None]
+
+
+def test_two_frames_of_another_person_spoil_an_enrolment(door):
+    with pytest.raises(Refusal) as refused:
+        one_scan(in_a_row(frames_of(1, walk=STANDING), frames_of(3, walk=STANDING)[:2]), door)
+    assert refused.value.reason is Reason.TWO_FACES

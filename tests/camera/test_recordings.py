@@ -55,7 +55,7 @@ def a_pipe(path):
         (lambda at: described(at, intrinsic_matrix=[0] * 9), "bad intrinsics"),
         (lambda at: described(at, width=10**9), "too large"),
         (lambda at: described(at, width=640), "it is 400 by 400"),
-        (lambda at: described(at, depth_scale=1), "unit cannot be 1000"),
+        (lambda at: described(at, depth_scale=1), "intrinsic.json: .*depth_scale"),
         (lambda at: shutil.rmtree(at / "depth"), "depth: cannot be read"),
         (lambda at: [path.unlink() for path in (at / "depth").iterdir()], "depth: empty"),
         (lambda at: os.truncate(at / "depth/000001.png", 200), "000001.png: damaged"),

@@ -40,6 +40,7 @@ def test_a_replayed_queue_opens_for_those_who_are_enrolled(staffed, tmp_path):
     ]
     assert result.exit_code == 0
     staffed.expect_pulse()
+    assert staffed.new_events() == [("denied", None, "no_match"), ("granted", "Bo", "granted")]
 
 
 def test_an_empty_view_logs_nothing_and_a_bad_frame_is_named(staffed, tmp_path):
