@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from appliance.access.changing_faces import enrolment_in
 from appliance.config import Asks, Config, flattened
 from appliance.hours import are_within
 from appliance.keys import Keys
@@ -21,10 +22,14 @@ from appliance.store.people import Record
 
 _UNREADABLE = (Refusal, sqlite3.Error, ValueError)
 _FACE_CHANGES = (EventKind.SCANS_REPLACED, EventKind.FACE_ERASED)
-_CHANGES = (*_FACE_CHANGES, EventKind.CHANGED, EventKind.REMOVED, EventKind.TIMETABLE_SET, EventKind.RESTORED)
+_CHANGES = (
+    *(*_FACE_CHANGES, EventKind.ENTRIES_FORGOTTEN, EventKind.CHANGED, EventKind.REMOVED),
+    *(EventKind.TIMETABLE_SET, EventKind.RESTORED),
+)
 # For each setting that guards the door: whether a changed value lets less through than the old one.
 _STRICTER: dict[str, Callable[[Any, Any], bool]] = {
     **dict.fromkeys(("door.risk", "attempt.max_age_s", "attempt.max_failures"), operator.lt),
+    "privacy.learn_from_entries": operator.lt,
     **dict.fromkeys(("door.trial", "attempt.back_off_s"), operator.gt),
     **dict.fromkeys(("network.listen", "web.tls_listen"), lambda now, _: now is None),
     **dict.fromkeys(("scanner.zone_min_mm", "scanner.zone_max_mm"), lambda now, _: now is not None),
@@ -144,18 +149,21 @@ class CarryOver:
         if not face and (face_changed or not old.person.scans):
             # If the face that they have now is lost, their badge and PIN alone must not let them in.
             suspended = new.person.suspended or bool(now.person.scans)
-            new = replace(
-                new, person=replace(new.person, scans=0, consent=None, consented=None, suspended=suspended)
-            )
+            new = replace(new, person=replace(new.person, suspended=suspended)).without_face()
         self._make_way_for(new)
         people.put(new)
         if not new.person.scans:
             people.put_face(person_id, "", ())
-        elif face and (in_doubt or old.person.scans != new.person.scans):
+        elif face and (in_doubt or _face_of(old) != _face_of(new)):
             people.put_face(person_id, face.matcher, face.captures)
+        elif not face and (old.person.kept_entries or new.person.kept_entries):
+            with suppress(Refusal):  # they may have been forgotten since
+                if backed_up := people.face(person_id):
+                    people.put_with_face(new, backed_up.matcher, enrolment_in(backed_up.captures))
         if old.person.scans and not new.person.scans:
             return self._log(EventKind.FACE_ERASED, person_id)
-        unchanged = (old.pins, replace(old.person, last_used=new.person.last_used)) == (new.pins, new.person)
+        use = {name: getattr(new.person, name) for name in ("last_used", "scans_due")}
+        unchanged = (old.pins, replace(old.person, **use)) == (new.pins, new.person)
         return None if unchanged else self._log(EventKind.CHANGED, person_id)
 
     def _gives_no_more(self, old: tuple[str, ...], now: tuple[str, ...]) -> bool:
@@ -233,6 +241,10 @@ def _stricter(old: Record, now: Record, *, old_groups_give_less: bool) -> Record
         long_unlock=was.long_unlock,
     )
     return replace(now, person=person, expires_s=first_end.expires_s)
+
+
+def _face_of(record: Record) -> tuple[object, ...]:
+    return record.person.scans, record.person.kept_entries
 
 
 def _events_after(store: Store, start: int) -> Iterator[Event]:

@@ -245,6 +245,7 @@ class LogConfig(_Section, frozen=True):
 class PrivacyConfig(_Section, frozen=True):
     unused_days: Annotated[float, Meta(gt=0, le=36_500)] = 1095.0
     expired_days: Annotated[float, Meta(ge=0, le=365)] = 1.0
+    learn_from_entries: bool = False
 
 
 class BackupConfig(_Section, frozen=True):

@@ -57,6 +57,7 @@ class Reason(StrEnum):
     POOR_SCAN = "poor_scan", "The scan is too poor to enrol. Scan the whole face, bare, calm and head-on."
     SCANS_DISAGREE = "scans_disagree", "The scans do not show the same face. Scan the person again."
     ALREADY_ENROLLED = "already_enrolled", "This face is enrolled already. For a twin, use --lookalike."
+    CHANGED_FACE = "changed_face", "The new scans do not match the old. If it is them, use --changed-face."
 
     # The frame was not judged.
     LATE = "late", "The scan came too late. Try again, and call a technician if it keeps happening."

@@ -1,6 +1,7 @@
 """Scan and gallery in, verdict out: the one pipeline that the worker, `compare` and `evaluate` all run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -14,7 +15,7 @@ from appliance.match.matcher import Probe
 from appliance.match.search import FINALISTS, Ranking, search
 from appliance.reasons import Reason, Refusal
 from appliance.scan.arrays import Scan
-from appliance.verdict import ANYWHERE, Capture, Enrolment, Portrait, Verdict, Zone
+from appliance.verdict import ANYWHERE, Capture, Enrolment, Nearest, Portrait, Verdict, Zone
 
 PIPELINE = 2  # raise it with any change to the code that alters features, so that stored ones are rebuilt
 LEAD = 8.0  # the best person must beat the next by this, which is odds of about ten to one
@@ -53,28 +54,38 @@ class Recogniser:
             probe = self.describe(scan, zone)
         except Refusal as refusal:
             return Verdict(refusal.reason, detail=refusal.detail)
-        if claimed is None:
-            return self.identify(search(probe, self.gallery, self.matcher), risk, len(self.gallery))
-        return self.verify(probe, claimed, risk)
+        if claimed is not None:
+            return self.verify(probe, claimed, risk)
+        people, ranking = len(self.gallery), search(probe, self.gallery, self.matcher)
+        nearest = self._nearest(probe, ranking, int(ranking.scores[:FINALISTS].argmax()), risk, people)
+        return replace(self.identify(ranking, risk, people), nearest=nearest)
 
     def identify(self, ranking: Ranking, risk: float, people: int) -> Verdict:
         """One to many. Each test is written so that NaN denies."""
         best = int(ranking.scores[:FINALISTS].argmax())
         score, threshold = float(ranking.scores[best]), self.matcher.calibration.threshold(risk, people)
-        if not score >= threshold:
+        if not self.margin(ranking, best, risk, people) >= 0:
             return Verdict(Reason.NO_MATCH, score=score)
         if not np.all(np.delete(ranking.scores, best) < min(threshold, score - LEAD)):
             return Verdict(Reason.AMBIGUOUS, score=score)
         return Verdict(Reason.GRANTED, self.gallery.people[ranking.rows[best]], score)
 
+    def margin(self, ranking: Ranking, place: int, risk: float, people: int) -> float:
+        """A finalist's score less their threshold."""
+        coarseness, calibration = float(ranking.coarseness[place]), self.matcher.calibration
+        return float(ranking.scores[place]) - calibration.threshold(
+            risk, people, coarseness, ranking.log_rarity
+        )
+
     def verify(self, probe: Probe, claimed: int, risk: float) -> Verdict:
         """One to one. The rest of the gallery only shows what strangers are like."""
         if claimed not in self.gallery.rows:  # their face could not be loaded, so this is not a "no"
             return Verdict(Reason.DAMAGED_RECORD)
-        score = float(search(probe, self.gallery, self.matcher, self.gallery.rows[claimed]).scores[0])
-        if score >= self.matcher.calibration.threshold(risk, 1):
-            return Verdict(Reason.GRANTED, claimed, score)
-        return Verdict(Reason.NO_MATCH, score=score)
+        ranking = search(probe, self.gallery, self.matcher, self.gallery.rows[claimed])
+        score, nearest = float(ranking.scores[0]), self._nearest(probe, ranking, 0, risk, 1)
+        if nearest.margin >= 0:
+            return Verdict(Reason.GRANTED, claimed, score, nearest=nearest)
+        return Verdict(Reason.NO_MATCH, score=score, nearest=nearest)
 
     def vet(
         self, scans: Sequence[Scan | bytes], risk: float, person: int | None = None, keep: bool = False
@@ -91,8 +102,8 @@ class Recogniser:
             except Refusal as refusal:
                 return Enrolment(refusal=refusal.reason, detail=refusal.detail, scan=index)
         own = None if person is None else self.gallery.rows.get(person)
-        kept = [self.gallery.captures(own).tobytes()] if keep and own is not None else []
-        if (odd := self.odd_one_out(probes, kept)) is not None:
+        old = [] if own is None else [self.gallery.captures(own).tobytes()]
+        if (odd := self.odd_one_out(probes, old if keep else ())) is not None:
             return Enrolment(refusal=Reason.SCANS_DISAGREE, scan=odd)
 
         margins = self._margins(probes, risk, own)
@@ -103,9 +114,23 @@ class Recogniser:
             )
             for scan, probe in zip(scans, probes, strict=True)
         )
-        return Enrolment(
-            captures, matched=matched, similar=tuple(other for other, margin in margins if margin > -CLOSE)
-        )
+        similar = tuple(other for other, margin in margins if margin > -CLOSE)
+        changed_face = all(self.odd_one_out([probe], old) is not None for probe in probes)
+        return Enrolment(captures, matched=matched, similar=similar, changed_face=changed_face)
+
+    def worth_keeping(
+        self, scan: Scan, risk: float, person: int, enrolment: Sequence[bytes], zone: Zone = ANYWHERE
+    ) -> Capture | None:
+        """A scan that let `person` in, if it would have done so on their `enrolment` alone. Raises `Refusal`.
+
+        So however many are kept, none is further from the enrolled face than the door would have allowed.
+        """
+        probe = self.describe_for_enrolment(scan, zone)
+        as_enrolled = self.score(probe, enrolment) >= self.matcher.calibration.threshold(risk, 1)
+        others = self._margins([probe], risk, self.gallery.rows.get(person))
+        if as_enrolled and all(margin < -CLOSE for _, margin in others):
+            return Capture(surface.pack(probe.face.depth), probe.features.tobytes())
+        return None
 
     def portrait(self, scan: Scan, zone: Zone, owner: int | None = None) -> Portrait:
         """Raises `Refusal`, also if the scan is not of the `owner`, where one is given."""
@@ -141,6 +166,12 @@ class Recogniser:
         alone = Gallery(self.matcher.regions)
         alone.put(0, features)
         return float(search(probe, alone, self.matcher).scores[0])
+
+    def _nearest(self, probe: Probe, ranking: Ranking, place: int, risk: float, people: int) -> Nearest:
+        rows = ranking.rows[place : place + 1]
+        change = probe.evidence.reading.likeliest - self.gallery.templates(rows)["face"][0]
+        margin = self.margin(ranking, place, risk, people)
+        return Nearest(self.gallery.people[rows[0]], margin, float(change @ self.matcher.stretch))
 
     def _describe_stored(self, packed_surface: bytes) -> Probe:
         return self.matcher.describe(stored_face(surface.unpack(packed_surface), self.atlas), self.atlas)

@@ -10,6 +10,13 @@ from appliance.reasons import Reason
 DEFAULT_GROUP = "all-hours"
 
 
+class ScansDue(StrEnum):
+    """Why someone should be scanned again."""
+
+    OFTEN_REFUSED = "often_refused"
+    BARELY_PASSES = "barely_passes"
+
+
 class Person(msgspec.Struct, frozen=True):
     id: int  # never given to anyone else, even after a removal
     name: str
@@ -27,6 +34,9 @@ class Person(msgspec.Struct, frozen=True):
     needs_badge: bool = False  # someone else has much the same face
     has_pin: bool = False
     has_duress_pin: bool = False
+    scans_due: ScansDue | None = None
+    learn_from_entries: bool = False  # they have agreed that scans of them at the door may be kept
+    kept_entries: tuple[datetime, ...] = ()  # when each of those was taken
 
 
 class Timetable(msgspec.Struct, frozen=True):
@@ -78,6 +88,8 @@ class EventKind(StrEnum):
     ENROLLED = "enrolled"
     SCANS_ADDED = "scans_added"
     SCANS_REPLACED = "scans_replaced"
+    ENTRY_KEPT = "entry_kept"
+    ENTRIES_FORGOTTEN = "entries_forgotten"
     CHANGED = "changed"
     FACE_ERASED = "face_erased"
     REMOVED = "removed"

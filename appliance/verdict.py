@@ -1,10 +1,20 @@
 """What recognition answers. Plain values, so that the daemon can hold them without loading the geometry."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from appliance.reasons import Reason
 
 MAX_CAPTURES = 10  # per person; more add nothing to accuracy
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """The enrolled person whom a face was claimed to be, or else was most like, matched or not."""
+
+    person: int
+    margin: float  # the score less the threshold
+    stretch: float  # how much wider and taller the scan is than their face, such as 0.07 for 7%
 
 
 @dataclass(frozen=True)
@@ -15,14 +25,16 @@ class Verdict:
     person: int | None = None
     score: float | None = None
     detail: str = ""
+    nearest: Nearest | None = None
 
 
 @dataclass(frozen=True)
 class Capture:
-    """One enrolment scan as it is stored: the lasting surface, and features that can be rebuilt from it."""
+    """One scan as it is stored: the lasting surface, and features that can be rebuilt from it."""
 
     surface: bytes
     features: bytes
+    entered: datetime | None = None  # if it was kept from an entry, and so is no part of the enrolment
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,7 @@ class Enrolment:
     scan: int | None = None
     matched: tuple[int, ...] = ()
     similar: tuple[int, ...] = ()
+    changed_face: bool = False  # the scans do not match those that they would replace
 
 
 Point = tuple[float, float, float]

@@ -21,6 +21,7 @@ from tools.training.odds import fit_odds
 from tools.training.regions import fit_regions
 from tools.training.samples import collect
 from tools.training.signature import fit_signature
+from tools.training.stretch import fit_stretch
 
 _say = logging.getLogger(__name__).info
 
@@ -32,7 +33,8 @@ def train(models: list[Path], seed: int) -> learned.Parameters:
     atlas = fit_odds(atlas, models, seed)
     _say("the matchers")
     people = collect(atlas, models, seed)
-    matcher = Matcher(fit_regions(people, seed), fit_signature(people), *UNFITTED)
+    regions = fit_regions(people, seed)
+    matcher = Matcher(regions, fit_signature(people), *UNFITTED, fit_stretch(atlas, regions, models, seed))
     _say("fusion and thresholds")
     return learned.Parameters(atlas, calibrate(matcher, run_doors(atlas, matcher, models, seed)))
 

@@ -25,6 +25,7 @@ class Terms(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     needs_badge: bool | UnsetType = UNSET
     pin: str | UnsetType | None = UNSET
     duress_pin: str | UnsetType | None = UNSET
+    learn_from_entries: bool | UnsetType = UNSET
 
     @property
     def given(self) -> dict[str, Any]:

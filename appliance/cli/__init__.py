@@ -19,6 +19,7 @@ COMMANDS = {
     "roster": ("roster", "Enrol the people in a spreadsheet."),
     "people": ("people", "List who is enrolled."),
     "change": ("people", "Change a person's badge, groups, dates or PIN, or suspend them."),
+    "entries": ("entries", "Show or forget the scans that were kept from a person's entries."),
     "withdraw": ("people", "Erase a person's face, and keep their badge."),
     "remove": ("people", "Erase a person and their face."),
     "group": ("timetable", "Set the hours in which groups may enter."),

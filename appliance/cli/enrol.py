@@ -23,10 +23,10 @@ from appliance.config import Config
 from appliance.errors import Unreachable
 from appliance.guidance import Hint
 from appliance.protocol.kiosk import notices
-from appliance.protocol.messages import SCANS_IN_A_TURN, CaptureScans, Enrol, EnrolMode, Guidance
+from appliance.protocol.messages import SCANS_IN_A_TURN, CaptureScans, Enrol, Enrolled, EnrolMode, Guidance
 from appliance.protocol.operator import Operator
 from appliance.protocol.wire import RawScan
-from appliance.reasons import Reason
+from appliance.reasons import Reason, Refusal
 from appliance.scan.limits import ScanError
 from appliance.scan.units import Unit
 from appliance.verdict import MAX_CAPTURES
@@ -65,6 +65,7 @@ from appliance.verdict import MAX_CAPTURES
 @terms_options
 @click.option("--add", is_flag=True, help="Add these scans to an enrolled person's.")
 @click.option("--replace", is_flag=True, help="Put these scans in the place of an enrolled person's.")
+@click.option("--changed-face", is_flag=True, help="With --replace: it is them, though the old scans differ.")
 @units_option
 @config_option
 @json_option
@@ -81,6 +82,7 @@ def enrol(
     terms: Terms,
     add: bool,
     replace: bool,
+    changed_face: bool,
     unit: Unit | None,
     config: Config,
     as_json: bool,
@@ -95,7 +97,9 @@ def enrol(
     mode = EnrolMode.ADD if add else EnrolMode.REPLACE if replace else EnrolMode.NEW
 
     scans, units = _read(paths, unit, as_json)
-    order = Enrol(name, tuple(scan.unit for scan in scans), consent, terms, mode, lookalike)
+    order = Enrol(
+        name, tuple(scan.unit for scan in scans), consent, terms, mode, lookalike, changed_face=changed_face
+    )
     with operator(config, as_json, paths) as daemon:
         if live:
             if refusals := Foresight(daemon, config).refusals(order, count):
@@ -103,7 +107,7 @@ def enrol(
             capture = CaptureScans(count, timeout_s, not lookalike, None if mode is EnrolMode.NEW else name)
             order = replaced(order, surfaces=_capture(daemon, capture, config.sockets.events))
             confirm(f"Save these as the face of {name}?", yes)
-        enrolled = daemon.enrol_with(order, scans)
+        enrolled = _enrol(daemon, order, scans, may_ask=sys.stdin.isatty())
     person = enrolled.person
     record = {**asdict(person), "units": units, "resembles": enrolled.resembles}
     read_in = f" (read in {', '.join(dict.fromkeys(units))})" if units else ""
@@ -111,6 +115,17 @@ def enrol(
     show(record, line, as_json=as_json)
     if enrolled.resembles and not person.needs_badge:
         warn(f"Warning: {person.name} closely resembles {', '.join(enrolled.resembles)}. Give them badges.")
+
+
+def _enrol(daemon: Operator, order: Enrol, scans: list[RawScan], *, may_ask: bool) -> Enrolled:
+    try:
+        return daemon.enrol_with(order, scans)
+    except Refusal as refusal:
+        if not (may_ask and refusal.reason is Reason.CHANGED_FACE):
+            raise
+    question = f"These scans do not match the old ones of {order.name}. Have you checked that it is them?"
+    click.confirm(question, abort=True, err=True)
+    return daemon.enrol_with(replaced(order, changed_face=True), scans)
 
 
 def _read(paths: tuple[Path, ...], unit: Unit | None, as_json: bool) -> tuple[list[RawScan], list[Unit]]:

@@ -26,14 +26,15 @@ _CLEARED: dict[str, dict[str, object]] = {
 
 @click.command()
 @click.argument("name", type=text, required=False)
+@click.option("--scans-due", is_flag=True, help="Only those who are often refused or barely pass.")
 @config_option
 @json_option
-def people(name: str | None, config: Config, as_json: bool) -> None:
+def people(name: str | None, scans_due: bool, config: Config, as_json: bool) -> None:
     """List who is enrolled, by name, or show one person."""
     with operator(config, as_json) as daemon:
-        everyone = daemon.people(name)
+        everyone = [person for person in daemon.people(name) if person.scans_due or not scans_due]
     if not everyone and not as_json:
-        click.echo("Nobody is enrolled.")
+        click.echo("Nobody is due for new scans." if scans_due else "Nobody is enrolled.")
     width = min(max((len(person.name) for person in everyone), default=0), 40)
     show_all(everyone, lambda person: describe(person, config, width), as_json=as_json)
 
@@ -101,9 +102,17 @@ def describe(person: Person, config: Config, width: int = 0) -> str:
         None if person.scans or (person.badge and person.has_pin) else "NO WAY IN: needs a badge and a PIN",
         "long unlock" if person.long_unlock else None,
         "needs badge" if person.needs_badge else None,
+        _learning(person, config) if person.learn_from_entries else None,
+        f"NEEDS NEW SCANS: {person.scans_due.replace('_', ' ')}" if person.scans_due else None,
         "SUSPENDED" if person.suspended else None,
     )
     return "  ".join(filter(None, facts))
+
+
+def _learning(person: Person, config: Config) -> str:
+    if config.privacy.learn_from_entries:
+        return f"kept entries {len(person.kept_entries)}"
+    return "agrees to learning, which is off at this site"
 
 
 def _ending(until: datetime) -> str:

@@ -35,6 +35,11 @@ _OPTIONS = (
     pin_option("--pin", "4 to 12 digits. Without a value, it is asked for."),
     pin_option("--duress-pin", "A second PIN, which opens and raises a silent alarm."),
     click.option("--long-unlock/--no-long-unlock", default=None, help="Give them more time at the door."),
+    click.option(
+        "--learn-from-entries/--no-learn-from-entries",
+        default=None,
+        help="They agree that a few scans of them at the door may be kept, or no longer do.",
+    ),
 )
 
 

@@ -98,6 +98,7 @@ def _enrolment(parcel: Parcel, groups: tuple[str, ...]) -> Enrol:
         person.suspended,
         person.long_unlock,
         person.needs_badge,
+        learn_from_entries=person.learn_from_entries,
     )
     return Enrol(
         person.name,
@@ -115,8 +116,11 @@ def _write_readable(parcel: Parcel, daemon: Operator, out: Path) -> None:
     from appliance.scan.files import as_ply
 
     events = list(daemon.log(only=EventFilter(person=parcel.person.name)))
+    surfaces = {f"face-{number}": each for number, each in enumerate(parcel.surfaces, 1)}
+    surfaces |= {f"entry-{each.time:%F}": each.surface for each in parcel.entries}
     with whole_file(out) as file, zipfile.ZipFile(file, "w") as contents:
         for name, value in (("person.json", parcel.person), ("events.json", events)):
             contents.writestr(zipfile.ZipInfo(name), msgspec.json.format(msgspec.json.encode(value)))
-        for number, mesh in enumerate(map(surface.unpack, parcel.surfaces), 1):
-            contents.writestr(zipfile.ZipInfo(f"face-{number}.ply"), as_ply(mesh.vertices, mesh.faces))
+        for name, packed in surfaces.items():
+            mesh = surface.unpack(packed)
+            contents.writestr(zipfile.ZipInfo(f"{name}.ply"), as_ply(mesh.vertices, mesh.faces))

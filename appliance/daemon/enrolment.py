@@ -12,6 +12,7 @@ from appliance.access.pin_change import PinChange
 from appliance.access.pins import tidy_pin
 from appliance.daemon.jobs import Vet
 from appliance.daemon.keeper import Keeper
+from appliance.daemon.kept_entries import KeptEntries
 from appliance.daemon.register import Register
 from appliance.daemon.settings import Settings
 from appliance.daemon.worker import WAIT_AT_START_S, Worker
@@ -20,6 +21,7 @@ from appliance.protocol.messages import Change, Enrol, EnrolMode
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
 from appliance.records import Person, Timetable
+from appliance.store.database import Store
 from appliance.verdict import Enrolment
 
 _ROUND_S, _ROUNDS_AN_HOUR = 60.0, 60
@@ -52,13 +54,25 @@ class Registrar:
                 return messages.Refused(reason, reason.sentence, vetted.detail, vetted.scan)
             matcher = self._worker.matcher
             person = await self._do(order.by, lambda r: r.enrol(order, person_id, pins, vetted, matcher))
-            self._worker.changed(person.id)
+            for changed in (person.id, *vetted.matched):  # a look-alike's kept entries are forgotten
+                self._worker.changed(changed)
         names = await self._keeper.do(lambda store: list(map(store.people.name_of, vetted.similar)))
         return messages.Enrolled(person, list(filter(None, names)))
 
     async def change(self, order: Change) -> Person:
         pins = await self._hash_pins(order)
-        return await self._do(order.by, lambda register: register.change(order, pins), use_reserve=True)
+        person = await self._do(order.by, lambda register: register.change(order, pins), use_reserve=True)
+        if order.terms.learn_from_entries is False or order.terms.needs_badge:
+            await self._finish_erasing(person.id)
+        return person
+
+    async def forget_entries(self, order: messages.ForgetEntries) -> Person:
+        def forget(store: Store) -> Person:
+            return KeptEntries(store, order.by).forget(store.people.named(order.name), order.times)
+
+        person = await self._keeper.do(forget, use_reserve=True)
+        await self._finish_erasing(person.id)
+        return person
 
     async def withdraw(self, order: messages.Withdraw) -> Person:
         def erase(register: Register) -> Person:

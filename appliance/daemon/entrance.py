@@ -80,6 +80,7 @@ class Entrance:
     ) -> None:
         self.last_frame_s: float | None = None
         self.passers_by = PassersBy()
+        self.stretched = gate.stretched
         self._settings = settings
         self._gate = gate
         self._studio = studio
@@ -258,7 +259,7 @@ class Entrance:
             case.passing_by |= verdict.reason is Reason.PASSING_BY
             return verdict.reason
         case.attempt = Attempt(0, over=True)  # the gate logs it from here on, even if the daemon is stopping
-        self._close(case, await self._gate.admit(case.claim, verdict, until_s))
+        self._close(case, await self._gate.admit(case.claim, verdict, until_s, scan))
         return case.closed.result().reason
 
     async def _give_way(self, case: _Case) -> None:

@@ -12,13 +12,16 @@ from typing import TYPE_CHECKING
 
 from appliance.access.attempts import risk_per_frame
 from appliance.access.cards import card_of
+from appliance.access.changing_faces import is_clear, may_keep, whose_refusal
 from appliance.access.freshness import require_fresh
 from appliance.access.pins import Pins
 from appliance.access.rules import Claim, require_allowed, require_shown
+from appliance.access.stretched_scans import StretchedScans
 from appliance.config import Asks
 from appliance.daemon.failed_tries import FailedTries
 from appliance.daemon.jobs import Recognise
 from appliance.daemon.keeper import Keeper
+from appliance.daemon.learner import Learner
 from appliance.daemon.lock import Lock
 from appliance.daemon.settings import Settings
 from appliance.daemon.stream import Stream
@@ -62,6 +65,8 @@ class Gate:
         self._stream = stream
         self._clock = clock
         self.tries = FailedTries(settings, keeper, lock, clock)
+        self.stretched = StretchedScans()
+        self.learner = Learner(settings, keeper, worker)
 
     async def claimant(self, claim: Claim) -> Person | None:
         """Whom to compare a face with; `None` is everyone. A claim never falls back to that."""
@@ -96,6 +101,9 @@ class Gate:
         job = Recognise(risk, claimed, config.scanner.zone)
         async with self._worker.turn(wait_s=until_s - self._clock()) as process:
             verdict = await process.do(job, config.worker.deadline_s, [scan])
+        self.stretched.saw(verdict)
+        if self.stretched.warning:  # this scan then says nothing of how anyone's face has changed
+            verdict = replace(verdict, nearest=None)
         if verdict.reason is Reason.GRANTED:
             self.tries.succeeded(None)
             return verdict
@@ -103,7 +111,9 @@ class Gate:
             await self.tries.failed(claimed)
         return replace(verdict, person=claimed)
 
-    async def admit(self, claim: Claim, match: Verdict, until_s: float) -> Decision:
+    async def admit(
+        self, claim: Claim, match: Verdict, until_s: float, scan: RawScan | None = None
+    ) -> Decision:
         """Ends an attempt in which `match.person` was recognised or, having no face, showed their badge."""
         try:
             pins = None if claim.pin is None else await self._check_pin(claim.pin, match)
@@ -111,7 +121,7 @@ class Gate:
             if claim.pin is not None or self._settings.config.door.mode is not Asks.FACE_PIN:
                 self.tries.succeeded(match.person)
             require_fresh(until_s, self._clock())
-            person = await self._keeper.do(partial(self._log_admission, claim, match, pins))
+            person, may_learn = await self._keeper.do(partial(self._log_admission, claim, match, pins))
         except Refusal as refusal:
             await self.log_denial(replace(match, reason=refusal.reason, detail=refusal.detail))
             return decision(refusal.reason, over=True)
@@ -122,11 +132,13 @@ class Gate:
         except Refusal as refusal:
             self._keeper.note_fault(refusal.reason, "the last grant opened nothing")
             return decision(refusal.reason, over=True)
+        if scan and may_learn:
+            self.learner.offer(person.id, scan)
         return decision(Reason.GRANTED, over=True, person=person.name)
 
     async def log_denial(self, verdict: Verdict) -> None:
         try:
-            await self._keeper.do(partial(_log, EventKind.DENIED, verdict))
+            await self._keeper.do(partial(_log_denial, verdict))
         except Refusal:
             _journal.warning("denied, and not logged: %s", verdict.reason)
 
@@ -158,8 +170,13 @@ class Gate:
             self._stream.publish(Duress(record.person.name))
             self._keeper.note(EventKind.DURESS, person_id=record.person.id)
 
-    def _log_admission(self, claim: Claim, match: Verdict, pins: Pins | None, store: Store) -> Person:
-        """Every rule, on what the store says now, and in one commit with the event."""
+    def _log_admission(
+        self, claim: Claim, match: Verdict, pins: Pins | None, store: Store
+    ) -> tuple[Person, bool]:
+        """Every rule, on what the store says now, and in one commit with the event.
+
+        Returns the person, and whether the door may learn from this entry.
+        """
         if self._settings.fault:
             raise Refusal(Reason.CONFIG_FAULT)
         config, record = self._settings.config, _still_enrolled(match, store)
@@ -174,12 +191,16 @@ class Gate:
         )
         if claim.opens:
             self._require_openable(person)
+        may_learn = False
+        if nearest := match.nearest:
+            may_learn = may_keep(person, now) and is_clear(nearest.margin, record.margins)
+            record = record.after_attempt(nearest.margin)
         store.people.note_use(record, now, store.clock.age_s())
         kind, reason = (
             (EventKind.GRANTED, Reason.GRANTED) if claim.opens else (EventKind.VERIFIED, Reason.VERIFIED)
         )
         _log(kind, replace(match, reason=reason), store)
-        return person
+        return person, may_learn
 
     def _require_openable(self, person: Person) -> None:
         if self._lock.status.mode is DoorMode.LOCKDOWN:
@@ -225,6 +246,12 @@ def _still_enrolled(match: Verdict, store: Store) -> Record:
     if record is None or bool(record.person.scans) != (match.score is not None):
         raise Refusal(Reason.NO_MATCH, "their enrolment changed while they were judged")
     return record
+
+
+def _log_denial(verdict: Verdict, store: Store) -> None:
+    _log(EventKind.DENIED, verdict, store)
+    if nearest := whose_refusal(verdict):
+        store.people.note_refusal(nearest.person, nearest.margin)
 
 
 def _log(kind: EventKind, verdict: Verdict, store: Store) -> None:

@@ -75,6 +75,7 @@ class Monitor:
             "simulated": "; ".join(simulated),
             "restart": ", ".join(f"[{name}] has changed" for name in self._settings.waiting),
             "passing_by": self._entrance.passers_by.warning(config.scanner.zone),
+            "scale": self._entrance.stretched.warning,
             "config": self._settings.error and f"the last good one is in force: {self._settings.error}",
             "erasure": self._keeper.not_erased,
             "trial": "decisions are logged, and unlock nothing" if config.door.trial else None,

@@ -11,7 +11,7 @@ from appliance.protocol.arrays import unpack
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason
 from appliance.scan.limits import ScanError
-from appliance.verdict import Enrolment, Portrait, Verdict, Zone
+from appliance.verdict import Capture, Enrolment, Portrait, Verdict, Zone
 
 if TYPE_CHECKING:  # the daemon never loads the geometry
     from appliance.recognise import Recogniser
@@ -75,6 +75,17 @@ class Recognise(Job[Verdict]):
 
     def run(self, recogniser: Recogniser, scans: Sequence[RawScan]) -> Verdict:
         return recogniser.recognise(unpack(scans[0]), self.risk, self.claimed, self.zone)
+
+
+@dataclass(frozen=True)
+class CheckEntry(Job[Capture | None]):
+    risk: float
+    person: int
+    enrolment: Sequence[bytes]
+    zone: Zone
+
+    def run(self, recogniser: Recogniser, scans: Sequence[RawScan]) -> Capture | None:
+        return recogniser.worth_keeping(unpack(scans[0]), self.risk, self.person, self.enrolment, self.zone)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ _OUTCOMES = {*EventKind, *Reason, *Alarm}
 # These are never refused for want of room: they work the door, or may take access away.
 URGENT = (
     *(messages.Status, messages.Unlock, messages.SetMode),
-    *(messages.Change, messages.Withdraw, messages.Remove, messages.Reload),
+    *(messages.Change, messages.Withdraw, messages.ForgetEntries, messages.Remove, messages.Reload),
 )
 
 
@@ -76,6 +76,8 @@ class Office:
                 return messages.PeopleList([person])
             case messages.Withdraw():
                 return messages.PeopleList([await self._registrar.withdraw(order)])
+            case messages.ForgetEntries():
+                return messages.PeopleList([await self._registrar.forget_entries(order)])
             case messages.Remove():
                 return await self._registrar.remove(order)
             case messages.ListPeople(name):
@@ -152,6 +154,8 @@ def _may_take_access_away(order: messages.OperatorRequest) -> bool:
             return bool(groups or holidays)
         case messages.Enrol():
             return order.mode is not messages.EnrolMode.NEW
+        case messages.ForgetEntries():
+            return True
         case messages.Note():
             return order.event == "login"
         case messages.SetMode():

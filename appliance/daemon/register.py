@@ -11,14 +11,16 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from appliance.access.cards import card_of
+from appliance.access.changing_faces import enrolment_in
 from appliance.access.identity import name_key, plain_text, tidy_consent, tidy_name
 from appliance.access.pin_change import PinChange
 from appliance.access.pins import Pins
 from appliance.access.terms import Terms, group_named, on_terms
 from appliance.access.times import parse_date
 from appliance.config import Config
+from appliance.daemon.kept_entries import KeptEntries
 from appliance.hours import tidy_span
-from appliance.protocol.messages import Change, Enrol, EnrolMode, Parcel, SetTimetable
+from appliance.protocol.messages import Change, Enrol, EnrolMode, KeptEntry, Parcel, SetTimetable
 from appliance.reasons import Reason, Refusal
 from appliance.records import DEFAULT_GROUP, EventKind, Person, Timetable
 from appliance.store.database import Store
@@ -78,11 +80,15 @@ class Register:
             for twin in twins:
                 self.change(Change(twin.person.name, Terms(needs_badge=True)), None)
             person = self._on_terms(replace(record, person=person), Terms(needs_badge=True), None).person
+        if vetted.changed_face and not order.changed_face:
+            raise Refusal(Reason.CHANGED_FACE)
         kept = people.face(person.id) if order.mode is EnrolMode.ADD else None
-        people.put(replace(record, person=person))
-        people.put_face(person.id, matcher, [*(kept.captures if kept else ()), *vetted.captures])
-        self.store.erased &= order.mode is not EnrolMode.REPLACE
-        self._log(_ENROL_EVENTS[order.mode], person.id, _named(order.terms))
+        self.store.erased &= not (order.mode is EnrolMode.REPLACE or person.kept_entries)
+        afresh = replace(record, person=replace(person, scans_due=None), margins=())
+        captures = [*enrolment_in(kept.captures if kept else ()), *vetted.captures]
+        person = people.put_with_face(afresh, matcher, captures)
+        said = _named(order.terms, ["the face did not match the old scans"] * vetted.changed_face)
+        self._log(_ENROL_EVENTS[order.mode], person.id, said)
         return person
 
     def change(self, order: Change, pins: PinChange | None) -> Person:
@@ -92,21 +98,21 @@ class Register:
         record = self._on_terms(record, order.terms, pins.applied_to(record.pins) if pins else None)
         self.store.people.put(record)
         self._log(EventKind.CHANGED, record.person.id, _named(order.terms, ["name"] * bool(order.rename)))
+        if not record.person.learn_from_entries or record.person.needs_badge:
+            return KeptEntries(self.store, self.by).forget(record)
         return record.person
 
     def export(self, name: str) -> Parcel:
         record = self.store.people.named(name)
-        face = self.store.people.face(record.person.id)
+        captures = face.captures if (face := self.store.people.face(record.person.id)) else ()
         self._log(EventKind.EXPORTED, record.person.id, "")
-        return Parcel(
-            record.person, tuple(each.surface for each in face.captures) if face else (), record.pins
-        )
+        surfaces = tuple(each.surface for each in enrolment_in(captures))
+        entries = tuple(KeptEntry(each.entered, each.surface) for each in captures if each.entered)
+        return Parcel(record.person, surfaces, record.pins, entries)
 
     def erase_face(self, record: Record, why: str) -> Person:
         """Their badge and PIN stay."""
-        person = replace(record.person, scans=0, consent=None, consented=None)
-        self.store.people.put(replace(record, person=person))
-        self.store.people.put_face(person.id, "", ())
+        person = self.store.people.put_with_face(record.without_face(), "", ())
         self.store.erased = False
         self._log(EventKind.FACE_ERASED, person.id, why)
         return person
@@ -199,7 +205,7 @@ class Register:
         expires_s = record.expires_s
         if terms.valid_until is not UNSET:
             expires_s = self._age_at(person.valid_until) if person.valid_until else None
-        return Record(person, record.used_s, expires_s, pins or record.pins)
+        return replace(record, person=person, expires_s=expires_s, pins=pins or record.pins)
 
     def _age_at(self, time: datetime) -> float:
         """The site's age when the clock will read `time`, or now if that is past."""

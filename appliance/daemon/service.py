@@ -91,7 +91,8 @@ async def run_daemon(settings: Settings) -> None:
         supervisor = Supervisor(notifier(), monitor, worker, lock, loop.time)
         work = (
             *(part.run() for part in (keeper, worker, gate.tries, entrance, registrar, porter)),
-            *(part.run() for part in (stream, backups, supervisor)),
+            *(part.run() for part in (stream, backups, supervisor, gate.learner)),
+            gate.learner.forget_while_off(),
             reports.log_faults(keeper.note_fault),
             publish_guidance(reports, studio, stream),
             listen(sockets.scanner, Decoder(ScannerRequest), entrance.answer),

@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -112,7 +113,9 @@ class Worker:
         cause = "rebuilding it stops the worker"
         if self._crashes[person_id] < _MOST_CRASHES:
             try:
-                return tuple([Capture(c.surface, await process.do(Rebuild(c.surface), _LOAD_S)) for c in old])
+                return tuple(
+                    [replace(c, features=await process.do(Rebuild(c.surface), _LOAD_S)) for c in old]
+                )
             except Refusal as refusal:
                 if not process.alive:
                     self._crashes[person_id] += 1

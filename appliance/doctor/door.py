@@ -9,6 +9,10 @@ from appliance.records import DoorMode, EventKind, Person, Timetable
 
 _QUIET_S = 4 * 86_400  # a long weekend
 _ASKED_IN_VAIN = 5  # one or two may have forgotten their badge
+_CALIBRATE = (
+    "Calibrate the scanner, or correct the focal length that its program uses. "
+    "If the scanner that they were enrolled on was the wrong one, take new scans."
+)
 _JOURNAL = "Read the daemon's journal (`journalctl -u facelatch`), mend what it names, and restart it."
 
 
@@ -42,6 +46,8 @@ def scanner(site: Survey) -> Findings:
         yield note("nothing has come since the daemon started", fix)
     elif passing := site.health.warnings.get("passing_by"):
         yield failed(passing, "Step up to it. If this stays, correct that limit or `scanner.position_mm`.")
+    elif stretched := site.health.warnings.get("scale"):
+        yield failed(stretched, _CALIBRATE)
     elif ago_s > _QUIET_S:
         yield failed(f"nothing has come for {ago_s / 86_400:.0f} days", fix)
     else:
@@ -80,6 +86,11 @@ def mode(site: Survey) -> Findings:
     if count := sum(not (each.scans or (each.badge and each.has_pin)) for each in records.people):
         fix = "Give them a badge and a PIN, enrol their face, or remove them."
         found.append(note(f"{count} with no face lack a badge or a PIN", fix))
+    if count := sum(bool(person.scans_due) for person in faces):
+        fix = (
+            "Find them with `facelatch people --scans-due`, and run `facelatch enrol NAME --live --replace`."
+        )
+        found.append(note(f"{count} are often refused or barely pass", fix))
     if asks is not Asks.FACE:
         found += _way_to_enter(records, "badge" if asks is Asks.BADGE_FACE else "PIN")
     yield from found or [passed(f"{asks}: everyone has what it asks for")]

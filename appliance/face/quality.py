@@ -10,7 +10,8 @@ from appliance.face.fine_surface import FineSurface
 from appliance.face.terraces import terraced_share
 from appliance.reasons import Reason, Refusal
 
-SIZES = (0.82, 1.2)  # as measured, which understates a giant: this is about 0.78 to 1.3 of life size
+# As measured. That understates a giant, and can make a small adult of an unfamiliar population 0.8.
+SIZES = (0.78, 1.2)
 MOST_NOISE_MM, MOST_NOISE_TO_ENROL_MM = 0.9, 0.7  # a depth camera with 0.9 mm of error measures about 0.45
 MOST_TERRACED, MOST_TERRACED_TO_ENROL = 0.28, 0.15  # steps of about 5 and 3 mm; a face is under 0.1
 LEAST_SKIN, LEAST_SKIN_TO_ENROL = 0.42, 0.7

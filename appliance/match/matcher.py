@@ -57,6 +57,7 @@ class Matcher:
     profiles: ProfileModel
     fusion: Fusion
     calibration: Calibration
+    stretch: Floats  # (K,): its product with a change of face is how much wider and taller that makes it
 
     def describe(self, face: Face, atlas: Atlas) -> Probe:
         evidence = Evidence(self.regions, self.regions.read(mosaic_of(face, atlas)))

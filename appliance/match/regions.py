@@ -19,6 +19,7 @@ from appliance.match.noise import NoiseModel, blend
 TAIL = 14.0  # Student's degrees of freedom: real scans stray further than Gaussian ones
 CALM = 0
 MOODS_TRIED = 6  # calm, and the expressions that the probe looks most like
+_PRECISE_TO_COARSE = (0.92, 1.0)
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,15 @@ class RegionModel:
             float(gaussians.distances(covariance + reading.error, reading.measured[None] - mean)[0][0])
             for mean, covariance in populations
         ) / len(self.prior)
+
+    def coarseness(self, noise_kinds: Floats) -> Floats:
+        """From 0 for a precise scanner's captures to 1 for a depth camera's. `noise_kinds` is (N, G)."""
+        return np.asarray(np.interp(noise_kinds @ self._spreads, _PRECISE_TO_COARSE, (0, 1)))
+
+    @cached_property
+    def _spreads(self) -> Floats:
+        """The size of each kind's error, over the lower quartile of those sizes."""
+        return np.asarray(self.precisions**-0.5 / np.quantile(self.precisions**-0.5, 0.25))
 
     @cached_property
     def enrolment_errors(self) -> Floats:

@@ -21,6 +21,8 @@ class Ranking:
     cosines: Floats  # the signatures' score for each finalist
     distances_mm: Floats  # (finalists, 3): between their profiles
     scores: Floats  # for the shortlist: with the finalists' fused
+    coarseness: Floats  # of each finalist's enrolment, from 0 to 1
+    log_rarity: float  # the mean of the whole gallery
 
     def everyone(self) -> Floats:
         """A score for every row. Those off the shortlist keep the first stage's, far below any threshold."""
@@ -54,7 +56,10 @@ def search(
 
     cosines, distances_mm = by_the_papers(probe, gallery, rows[:FINALISTS])
     scores[:FINALISTS] += matcher.fusion.adjustment(cosines, matcher.profiles.weighted(distances_mm))
-    return Ranking(rough, rows, regions, cosines, distances_mm, scores)
+    coarseness = matcher.regions.coarseness(templates["noise_kinds"][ranked[:FINALISTS]])
+    return Ranking(
+        rough, rows, regions, cosines, distances_mm, scores, coarseness, gallery.census.mean_log_rarity
+    )
 
 
 def by_regions(probe: Probe, gallery: Gallery) -> Floats:

@@ -231,6 +231,7 @@ class Enrol(Order, frozen=True, tag="enrol"):
     surfaces: tuple[bytes, ...] = ()
     pins: Pins | None = None
     consented: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+    changed_face: bool = False  # the operator confirms that it is them, though the old scans do not match
 
 
 class Enrolled(Reply, frozen=True, tag="enrolled"):
@@ -285,12 +286,25 @@ class Export(Order, frozen=True, tag="export"):
     name: str
 
 
+class KeptEntry(msgspec.Struct, frozen=True):
+    time: datetime
+    surface: bytes
+
+
 class Parcel(Reply, frozen=True, tag="parcel"):
     """All that another door needs of a person. Export files hold these, so fields may only be added."""
 
     person: Person
     surfaces: tuple[bytes, ...]
     pins: Pins | None
+    entries: tuple[KeptEntry, ...] = ()
+
+
+class ForgetEntries(Order, frozen=True, tag="forget_entries"):
+    """Erases the scans that were kept from a person's entries: those taken at these `times`, or else all."""
+
+    name: str
+    times: Annotated[tuple[datetime, ...], msgspec.Meta(max_length=MAX_CAPTURES)] | None = None
 
 
 class ListPeople(Order, frozen=True, tag="list_people"):
@@ -371,6 +385,7 @@ OperatorRequest = (
     | Enrol
     | Change
     | Withdraw
+    | ForgetEntries
     | Remove
     | ListPeople
     | ListCameras

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -79,6 +80,10 @@ class Operator:
 
     def withdraw(self, name: str) -> Person:
         return self.ask(messages.Withdraw(name), messages.PeopleList).people[0]
+
+    def forget_entries(self, name: str, times: Iterable[datetime] | None = None) -> Person:
+        request = messages.ForgetEntries(name, None if times is None else tuple(times))
+        return self.ask(request, messages.PeopleList).people[0]
 
     def remove(self, name: str) -> messages.Removed:
         return self.ask(messages.Remove(name), messages.Removed)

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlite_utils import Database
 
+from appliance.access.changing_faces import scans_due, with_margin
 from appliance.access.identity import name_key
 from appliance.access.pins import Pins
 from appliance.reasons import Reason, Refusal
@@ -24,6 +25,16 @@ class Record(msgspec.Struct, frozen=True):
     used_s: float
     expires_s: float | None = None  # when their validity ends
     pins: Pins | None = None
+    margins: tuple[float, ...] = ()  # see `changing_faces`
+
+    def after_attempt(self, margin: float) -> "Record":
+        margins = with_margin(self.margins, margin)
+        return replace(self, person=replace(self.person, scans_due=scans_due(margins)), margins=margins)
+
+    def without_face(self) -> "Record":
+        """Nor with any agreement to keep it, or any note of how it did."""
+        person = replace(self.person, scans=0, consent=None, consented=None, scans_due=None)
+        return replace(self, person=replace(person, learn_from_entries=False, kept_entries=()), margins=())
 
 
 class StoredFace(msgspec.Struct, frozen=True):
@@ -55,6 +66,9 @@ class People:
 
     def ids(self) -> list[int]:
         return [person_id for (person_id,) in self._db.execute("SELECT id FROM people")]
+
+    def ids_with_entries(self) -> list[int]:
+        return [person_id for (person_id,) in self._db.execute("SELECT person_id FROM faces_with_entries")]
 
     def count(self) -> int:
         return self._db.table("people").count
@@ -153,12 +167,19 @@ class People:
         )
 
     def note_use(self, record: Record, now: datetime, age_s: float) -> None:
-        """Less to write than `put`, since no index changes."""
-        used = replace(record, person=replace(record.person, last_used=now), used_s=age_s)
-        sealed = self._seal.close(f"person {used.person.id}", used)
-        self._db.execute(
-            "UPDATE people SET used_s = ?, sealed = ? WHERE id = ?", (age_s, sealed, used.person.id)
-        )
+        self._rewrite(replace(record, person=replace(record.person, last_used=now), used_s=age_s))
+
+    def note_refusal(self, person_id: int, margin: float) -> None:
+        with suppress(Refusal):
+            if (record := self.with_id(person_id)) and record.person.scans:
+                self._rewrite(record.after_attempt(margin))
+
+    def put_with_face(self, record: Record, matcher: str, captures: Sequence[Capture]) -> Person:
+        """The person comes back with the dates of the entries among these captures."""
+        person = replace(record.person, kept_entries=tuple(each.entered for each in captures if each.entered))
+        self.put(replace(record, person=person))
+        self.put_face(person.id, matcher, captures)
+        return person
 
     def delete(self, person_id: int) -> None:
         self.put_face(person_id, "", ())
@@ -185,7 +206,16 @@ class People:
         if captures:
             sealed = self._seal.close(place, StoredFace(matcher, tuple(captures)))
             self._db.execute("INSERT INTO faces VALUES (?, ?)", (person_id, sealed))
+        if any(each.entered for each in captures):
+            self._db.execute("INSERT INTO faces_with_entries VALUES (?)", (person_id,))
         self.damaged.pop(place, None)
+
+    def _rewrite(self, record: Record) -> None:
+        """Less to write than `put`, for a change that touches no index."""
+        sealed = self._seal.close(f"person {record.person.id}", record)
+        self._db.execute(
+            "UPDATE people SET used_s = ?, sealed = ? WHERE id = ?", (record.used_s, sealed, record.person.id)
+        )
 
     def _give_up_name(self, person_id: int) -> None:
         self._db.execute(

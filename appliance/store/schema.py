@@ -48,3 +48,11 @@ def people_faces_events_and_documents(db: Database) -> None:
 @migrations()
 def former_names(db: Database) -> None:
     db.execute("CREATE TABLE former_names (name_tag BLOB PRIMARY KEY) STRICT, WITHOUT ROWID")
+
+
+@migrations()
+def faces_with_entries(db: Database) -> None:
+    db.execute("""
+        CREATE TABLE faces_with_entries (
+            person_id INTEGER PRIMARY KEY REFERENCES faces (person_id) ON DELETE CASCADE
+        ) STRICT""")

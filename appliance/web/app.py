@@ -1,5 +1,6 @@
 """The two applications: one for this board, with the kiosk screen, and one for other computers, without."""
 
+import base64
 import secrets
 from datetime import UTC, datetime
 
@@ -51,10 +52,12 @@ def create_app(shared: Site, *, local: bool) -> Flask:
     app.jinja_env.filters |= {
         "local": _local,
         "explain": explain,
+        "picture": _picture,
         "words": lambda code: code.replace("_", " "),
     }
     app.jinja_env.tests["past"] = lambda time: time < datetime.now(UTC)
     app.jinja_env.globals["csrf"] = sign_in.csrf_token
+    app.jinja_env.globals["site_learns"] = lambda: site().config.privacy.learn_from_entries
     return app
 
 
@@ -79,6 +82,12 @@ def _failed(error: Exception) -> ResponseReturnValue:
     if request.headers.get("Sec-Fetch-Dest") == "empty" or isinstance(error, SecurityError):
         return {"message": message}, status
     return render_template("failed.html", message=message), status
+
+
+def _picture(packed_surface: bytes) -> str:
+    from appliance.pictures.preview import preview_png
+
+    return f"data:image/png;base64,{base64.b64encode(preview_png(packed_surface)).decode()}"
 
 
 def _local(time: datetime | None, form: str = "%Y-%m-%d %H:%M") -> str:

@@ -1,6 +1,5 @@
 """Guided enrolment. A face is held in memory, and shown, until the operator saves it."""
 
-import base64
 import secrets
 import tempfile
 import time
@@ -14,7 +13,7 @@ from appliance.access.identity import YES
 from appliance.access.terms import Terms
 from appliance.guidance import Hint
 from appliance.protocol.messages import CaptureScans, Enrol, EnrolMode
-from appliance.reasons import Refusal
+from appliance.reasons import Reason, Refusal
 from appliance.scan.limits import ScanError
 from appliance.verdict import MAX_CAPTURES, Portrait
 from appliance.web.context import daemon, site, worded
@@ -26,13 +25,14 @@ _MOST_HELD = 5 * MAX_CAPTURES
 
 
 @pages.get("")
-def page() -> str:
+def page(*, ask_if_it_is_them: bool = False) -> str:
     name = request.args.get("name")
     return render_template(
         "enrol.html",
         person=daemon().people(name)[0] if name else None,
         groups=sorted(daemon().timetable().groups),
         cards=[_card(key, portrait) for key, portrait in _chosen().items()],
+        ask_if_it_is_them=ask_if_it_is_them,
     )
 
 
@@ -88,12 +88,13 @@ def save() -> ResponseReturnValue:
         EnrolMode.NEW if not known else EnrolMode.ADD if "keep" in form else EnrolMode.REPLACE,
         "lookalike" in form,
         tuple(portrait.surface for portrait in chosen.values()),
+        changed_face="changed_face" in form,
     )
     try:
         enrolled = daemon().enrol_with(order)
     except Refusal as refusal:
         flash(worded(refusal), "bad")
-        return page(), 400
+        return page(ask_if_it_is_them=refusal.reason is Reason.CHANGED_FACE), 400
     for key in chosen:
         g.session.portraits.pop(key, None)
     flash(f"{enrolled.person.name} is enrolled.", "good")
@@ -116,7 +117,4 @@ def _hold(portrait: Portrait) -> str:
 
 
 def _card(key: str, portrait: Portrait) -> str:
-    from appliance.pictures.preview import preview_png
-
-    picture = base64.b64encode(preview_png(portrait.surface)).decode()
-    return render_template("portrait.html", key=key, portrait=portrait, picture=picture)
+    return render_template("portrait.html", key=key, portrait=portrait)

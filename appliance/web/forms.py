@@ -12,7 +12,10 @@ def terms_in_form() -> Terms:
     typed: dict[str, object] = {
         name: form.get(name, "").strip() for name in ("badge", "valid_from", "valid_until")
     }
-    typed |= {"groups": sorted(form.getlist("groups")), "long_unlock": "long_unlock" in form}
+    typed |= {
+        "groups": sorted(form.getlist("groups")),
+    }
+    typed |= {name: name in form for name in ("long_unlock", "learn_from_entries")}
     try:
         shown = msgspec.json.decode(form["shown"], type=dict[str, object])
     except msgspec.DecodeError:

@@ -1,5 +1,6 @@
 """The list of people, and each one's page."""
 
+from datetime import datetime
 from itertools import islice
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -19,13 +20,16 @@ _PAGE = 50
 @pages.get("/people")
 def page() -> str:
     sought, start = name_key(request.args.get("q", "")), max(request.args.get("start", 0, int), 0)
+    everyone = daemon().people()
+    due = [person for person in everyone if person.scans_due]
     found = [
         person
-        for person in daemon().people()
+        for person in (due if "due" in request.args else everyone)
         if any(sought in name_key(word) for word in (person.name, person.badge or "", *person.groups))
     ]
+    shown = found[start : start + _PAGE]
     return render_template(
-        "people.html", people=found[start : start + _PAGE], count=len(found), start=start, size=_PAGE
+        "people.html", people=shown, count=len(found), start=start, size=_PAGE, due=len(due)
     )
 
 
@@ -64,3 +68,18 @@ def act(action: str) -> ResponseReturnValue:
         with reporting("Suspended." if action == "suspend" else "They may enter again."):
             daemon().change(name, Terms(suspended=action == "suspend"))
     return redirect(url_for(".person", name=name))
+
+
+@pages.get("/person/entries")
+def entries() -> str:
+    parcel = daemon().export(request.args["name"])
+    return render_template("entries.html", name=parcel.person.name, entries=parcel.entries)
+
+
+@pages.post("/person/entries")
+def forget() -> ResponseReturnValue:
+    name = request.args["name"]
+    times = request.args.getlist("time", datetime.fromisoformat) if "time" in request.args else None
+    with reporting("Forgotten."):
+        daemon().forget_entries(name, times)
+    return redirect(url_for(".entries", name=name))

@@ -16,6 +16,18 @@ def test_the_threshold_rises_with_the_gallery_and_as_the_risk_falls():
     assert threshold(1e-4, 10_000) == pytest.approx(threshold(1e-5, 1000))
 
 
+def test_a_coarse_enrolment_is_held_to_more_in_a_large_gallery():
+    threshold = learned.shipped().matcher.calibration.threshold
+    assert threshold(RISK, 40, 1) == pytest.approx(threshold(RISK, 40))
+    assert threshold(RISK, 1000, 1) > threshold(RISK, 1000) + 8
+
+
+def test_a_coarse_enrolment_is_held_to_more_among_unfamiliar_faces():
+    threshold = learned.shipped().matcher.calibration.threshold
+    assert threshold(RISK, 5, 1, -0.5) == threshold(RISK, 5, 0, 0.5) == threshold(RISK, 5)
+    assert threshold(RISK, 5, 1, 0.5) > threshold(RISK, 5) + 12
+
+
 def test_the_owner_is_found_in_a_crowd_larger_than_the_shortlist():
     site = crowd(3000)
     site.put(1, [probe_of(1).features.tobytes()])
@@ -46,7 +58,10 @@ def test_the_owner_is_found_in_a_crowd_larger_than_the_shortlist():
 def test_the_verdict_for_each_pattern_of_scores(above_threshold, reason):
     site = crowd(FINALISTS + 1)
     scores = site.matcher.calibration.threshold(RISK, 4) + np.array(above_threshold)
-    assert site.identify(Ranking(None, np.arange(4), None, None, None, scores), RISK, 4).reason is reason
+    assert (
+        site.identify(Ranking(None, np.arange(4), None, None, None, scores, np.zeros(4), 0), RISK, 4).reason
+        is reason
+    )
 
 
 def test_several_captures_count_together():

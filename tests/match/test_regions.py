@@ -7,6 +7,7 @@ from appliance import learned
 from appliance.camera.playback import one_scan
 from appliance.match.mosaic import mosaic_of
 from appliance.match.regions import Evidence
+from appliance.match.search import search
 from appliance.reasons import Reason
 from appliance.recognise import Recogniser
 from appliance.sim.stereo import StereoCamera
@@ -52,6 +53,14 @@ def test_someone_enrolled_on_a_precise_scanner_gets_in_at_a_coarse_camera(seed, 
     assert door.recognise(scan, RISK).reason is Reason.NO_MATCH
     door.put(seed, [features_of(seed)])
     assert door.recognise(scan, RISK).person == seed
+
+
+def test_a_camera_enrolment_counts_as_coarse_and_a_scanners_does_not():
+    door = Recogniser()
+    door.put(1, [door.describe(through_a_coarse_camera(1)).features.tobytes()])
+    door.put(2, [features_of(2)])
+    coarse, precise = (search(probe_of(seed, 1), door.gallery, door.matcher).coarseness[0] for seed in (1, 2))
+    assert precise < 0.5 < 0.9 < coarse
 
 
 def test_a_coarse_capture_does_not_spoil_a_precise_one():

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from appliance.scan.files import write_ply
 from appliance.web.server import serving
 from appliance.web.sessions import TRIES_AT_ONCE
-from tests.site import ADA, CY, STRANGER, facelatch, frame_of, scan_of
+from tests.site import ADA, CY, STRANGER, facelatch, frame_of, scan_of, wait_until
 
 NAME = '<b>Cy</b> "O\'Neil" & ?#/'
 
@@ -127,6 +127,44 @@ def test_a_person_from_guided_enrolment_to_removal(staffed, page, address, tmp_p
     press(page, "Remove")
     says(page, "is removed")
     assert len(staffed.operator.people()) == 2
+
+
+def test_a_face_that_changes_is_followed_shown_and_replaced_only_when_confirmed(
+    staffed, page, address, tmp_path
+):
+    staffed.configure(learn_from_entries=True)
+    sign_in(page, address)
+    go(page, "People")
+    go(page, "Ada")
+    page.get_by_label("Agrees that a few scans").check()
+    press(page, "Save")
+    says(page, "Saved.")
+    wait_until(lambda: staffed.outcome(ADA) and staffed.operator.people("Ada")[0].kept_entries)
+    while not staffed.operator.people("Ada")[0].scans_due:
+        staffed.outcome(STRANGER, badge="007")
+    go(page, "People")
+    go(page, "Due for new scans: 1")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    go(page, "Ada")
+    says(page, "They are often refused")
+    go(page, "Scans kept from their entries: 1")
+    assert page.locator("figure img").evaluate("img => img.decode().then(() => img.naturalWidth)") > 100
+    press(page, "Forget")
+    says(page, "None is kept.")
+
+    go(page, "Ada")
+    go(page, "Take new scans")
+    page.get_by_label("They consent").check()
+    write_ply(tmp_path / "new.ply", scan_of(CY).vertices, scan_of(CY).faces)
+    page.locator("#files").set_input_files(tmp_path / "new.ply")
+    expect(page.locator("figure")).to_have_count(1)
+    press(page, "Confirm and save")
+    says(page, "The new scans do not match the old.")
+    assert staffed.outcome(CY) == "no_match"
+    page.get_by_label("I have checked that this is Ada").check()
+    press(page, "Confirm and save")
+    says(page, "Ada is enrolled.")
+    assert staffed.outcome(CY) == "granted"
 
 
 def test_a_site_with_one_group_needs_no_choice_and_far_dates_are_shown(staffed, page, address):

@@ -17,12 +17,14 @@ from appliance.cli.evaluate import DEFAULT_RISK
 from appliance.evaluation.trials import Method
 from appliance.recognise import Recogniser
 from appliance.scan_files import scan_in
-from tools.benchmarks.bench import SETS, Bench
+from tools.benchmarks.bench import ICT, MAKEHUMAN, SETS, Bench
 from tools.benchmarks.cameras import cameras, real_cameras
 from tools.benchmarks.doors import STRANGER_TITLES, run_doors
+from tools.benchmarks.drift import drift
+from tools.benchmarks.large import large
 from tools.benchmarks.tables import head, percent, row
 
-SIZES, LARGER = (1, 5, 30, 166), (1_000, 10_000, 50_000)
+SIZES = (1, 5, 30, 166)
 
 
 def pairs(bench: Bench) -> None:
@@ -60,17 +62,21 @@ def papers(bench: Bench) -> None:
 
 def doors(bench: Bench) -> None:
     head("Set", "Gallery", "Calm, admitted", "Expression, admitted", *STRANGER_TITLES)
-    outcomes = {}
     for name in SETS:
-        outcomes[name] = run_doors(bench.pool(name), bench.parameters(name == "makehuman"), SIZES)
-        for outcome in outcomes[name]:
+        for outcome in run_doors(bench.pool(name), bench.parameters(name == "makehuman"), SIZES):
             admitted = (percent(outcome.admitted[kind]) for kind in ("neutral", "expression"))
             row(f"`{name}`", outcome.size, *admitted, *outcome.stranger_cells)
-    head("People", "Calm, admitted", "Expression, admitted")
-    scores = outcomes["door"][-1].own_scores
-    for size in LARGER:
-        threshold = learned.shipped().matcher.calibration.threshold(DEFAULT_RISK, size)
-        row(f"{size:,}", *(f"{(scores[kind] >= threshold).mean():.0%}" for kind in ("neutral", "expression")))
+
+
+def unseen(bench: Bench) -> None:
+    head("Expressions of", "Matchers that learned them", "Admitted", "Calm, admitted", *STRANGER_TITLES)
+    for model in (ICT, MAKEHUMAN):
+        dataset = bench.people("door", model, SIZES[-1], SIZES[-1], strong=True)
+        for has_learned in (False, True):
+            parameters = learned.shipped() if has_learned else bench.without_expressions_of(model)
+            (outcome,) = run_doors(dataset, parameters, SIZES[-1:])
+            admitted = (percent(outcome.admitted[kind]) for kind in ("expression", "neutral"))
+            row(model.partition("-")[0], "yes" if has_learned else "no", *admitted, *outcome.stranger_cells)
 
 
 def real(bench: Bench) -> None:
@@ -106,7 +112,10 @@ def real(bench: Bench) -> None:
         )
 
 
-TABLES = {table.__name__: table for table in (cameras, real_cameras, pairs, papers, doors, real)}
+TABLES = {
+    table.__name__: table
+    for table in (cameras, real_cameras, pairs, papers, doors, large, unseen, real, drift)
+}
 
 
 @click.command(help=__doc__)

@@ -1,8 +1,10 @@
 """The sets and the parameters that the benchmarks measure with, each made once and then kept."""
 
 import json
+import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +18,9 @@ from appliance.scan.units import Unit
 from appliance.scan_files import scan_in
 from tools.benchmarks.yardstick import Pool, make_pool
 from tools.train import train
+from tools.training.regions import fit_regions
+from tools.training.samples import collect
+from tools.training.signature import fit_signature
 
 ICT, MAKEHUMAN = "ict-face-model.npz", "makehuman-face-model.npz"
 # Folder: rig, people, seed, model.
@@ -41,6 +46,22 @@ class Bench:
             learned.save(train([self.data / ICT], seed=0), path)
         return learned.load(path)
 
+    def without_expressions_of(self, model: str) -> learned.Parameters:
+        """The shipped parameters, with the matchers fitted again on the other model's expressions."""
+        shipped, models = learned.shipped(), (ICT, MAKEHUMAN)
+        if not (path := self.work / f"samples-{shipped.checksum}").exists():
+            path.write_bytes(
+                pickle.dumps(collect(shipped.atlas, [self.data / each for each in models], seed=0))
+            )
+        people = [
+            replace(person, expressions=[]) if models[person.population] == model else person
+            for person in pickle.loads(path.read_bytes())
+        ]
+        matcher = replace(
+            shipped.matcher, regions=fit_regions(people, seed=0), signature=fit_signature(people)
+        )
+        return replace(shipped, matcher=matcher)
+
     def scans(self, name: str) -> Path:
         rig, people, seed, model = SETS[name]
         if not (folder := self.work / name).exists():
@@ -63,12 +84,13 @@ class Bench:
         rig, _, _, model = SETS[name]
         return self.people(rig, model, ENROLLED, POOL)
 
-    def people(self, device: str, model: str, enrolled: int, people: int) -> Dataset:
+    def people(self, device: str, model: str, enrolled: int, people: int, *, strong: bool = False) -> Dataset:
         """At a rig or a camera. With one model, they are the same people at each."""
-        folder = self.work / f"pool-{device}-{model.partition('-')[0]}-{enrolled}-{people}"
-        make_pool(
-            self.yardstick, Pool(device, self.data / model, 11 + (model != ICT), enrolled, people), folder
+        folder = (
+            self.work / f"pool-{device}-{model.partition('-')[0]}-{enrolled}-{people}{'-strong' * strong}"
         )
+        pool = Pool(device, self.data / model, 11 + (model != ICT), enrolled, people, strong)
+        make_pool(self.yardstick, pool, folder)
         return read_dataset(folder)
 
     def peer(self, name: str) -> dict[str, dict[str, float]]:

@@ -13,7 +13,7 @@ from appliance.evaluation.rates import Rate, share
 from appliance.evaluation.trials import compared, enrol_all
 from appliance.learned import Parameters
 from appliance.match.matcher import Probe
-from appliance.match.search import by_regions, search
+from appliance.match.search import FINALISTS, by_regions, search
 from appliance.parallel import in_parallel
 from appliance.reasons import Refusal
 from appliance.recognise import Recogniser
@@ -34,7 +34,6 @@ class Outcome:
 
     size: int
     admitted: dict[str, Rate | None]  # enrolled people, by the kind of visit
-    own_scores: dict[str, Floats]  # of the same visits, and minus infinity where the door stayed shut
     mistaken: int
     grants: int  # to strangers
     strangers: Rate | None
@@ -52,10 +51,8 @@ class _Tries:
     """One attempt, with all of its scans, at the doors of one size."""
 
     opened_as: set[int] = field(default_factory=set)  # at its owner's door
-    own_score: float = -np.inf  # if it opened
-    margins: dict[int, float] = field(
-        default_factory=dict
-    )  # as a stranger: best score less threshold, by door
+    # As a stranger at each door: the best score less the threshold.
+    margins: dict[int, float] = field(default_factory=dict)
     opened: set[int] = field(default_factory=set)  # the doors that let it in as a stranger
 
 
@@ -117,26 +114,25 @@ def _try_door(probe: Probe, owner: int, number: int, door: Recogniser, tries: _T
     gallery, matcher = door.gallery, door.matcher
     if (own := gallery.rows.get(owner)) is not None:
         verdict = door.identify(search(probe, gallery, matcher), DEFAULT_RISK, len(gallery))
-        if verdict.person is not None and verdict.score is not None:
+        if verdict.person is not None:
             tries.opened_as.add(verdict.person)
-            tries.own_score = max(tries.own_score, verdict.score if verdict.person == owner else -np.inf)
     if others := len(gallery) - (own is not None):
-        verdict = door.identify(search(probe, gallery, matcher, absent=own), DEFAULT_RISK, others)
-        assert verdict.score is not None
-        margin = verdict.score - matcher.calibration.threshold(DEFAULT_RISK, others)
+        ranking = search(probe, gallery, matcher, absent=own)
+        verdict = door.identify(ranking, DEFAULT_RISK, others)
+        margin = door.margin(ranking, int(ranking.scores[:FINALISTS].argmax()), DEFAULT_RISK, others)
         tries.margins[number] = max(margin, tries.margins.get(number, -np.inf))
         if verdict.person is not None:
             tries.opened.add(number)
 
 
 def _outcome(size: int, tries: list[_Tries], owners: np.ndarray, kinds: np.ndarray, doors: int) -> Outcome:
-    scores, grants = np.array([t.own_score for t in tries]), np.array([len(t.opened) for t in tries])
+    admitted = np.array([owner in t.opened_as for t, owner in zip(tries, owners, strict=True)])
+    grants = np.array([len(t.opened) for t in tries])
     visits = {str(kind): (owners < doors * size) & (kinds == kind) for kind in np.unique(kinds)}
     each = doors - (size == 1)  # nobody is a stranger at a door that has only them
     return Outcome(
         size,
-        {kind: share(np.isfinite(scores[chosen]), owners[chosen]) for kind, chosen in visits.items()},
-        {kind: scores[chosen] for kind, chosen in visits.items()},
+        {kind: share(admitted[chosen], owners[chosen]) for kind, chosen in visits.items()},
         sum(bool(t.opened_as - {owner}) for t, owner in zip(tries, owners, strict=True)),
         int(grants.sum()),
         share(grants, owners, each),

@@ -17,7 +17,7 @@ from tools.training.regression import logistic
 TAIL_SHARE = 0.015  # of the strangers' best scores, from which rarer ones are extrapolated
 RISK = risk_per_frame(DoorConfig().risk, AttemptConfig().max_scored)
 FOREIGN_RISK = 10 * RISK  # the foreign populations are made to be harder than any that is known
-LEAST_PER_DECADE = 4.0  # so that one site's bad luck at the small doors cannot flatten the line
+LEAST_PER_DECADE = 5.0  # so that one site's bad luck at the small doors cannot flatten the line
 # On simulated scans the papers add little to the regions. They keep a say, for the faults of real ones.
 LEAST_WEIGHTS = (1.0, 0.5)
 HARD_SHARE = 0.25  # the fusion is fitted on this much of the best strangers, where it matters
@@ -38,13 +38,15 @@ def calibrate(matcher: Matcher, groups: list[Trials]) -> Matcher:
 
     # The threshold's line goes through the worst site at each size of door.
     at_doors = max(
-        _passed_with(FOREIGN_RISK if group.site.foreign else RISK, _best_scores(matcher, group.strangers))
+        _passed_with(
+            FOREIGN_RISK if group.site.foreign else RISK, *_tail(_best_scores(matcher, group.strangers))
+        )
         for group in groups
     )
-    in_the_crowd = max(
-        _passed_with(RISK, _best_scores(matcher, group.in_the_crowd))
-        for group in groups
-        if group.in_the_crowd
+    # Too few come to the crowd's door for each site to show how its own tail falls off, so they share that.
+    tails = [_tail(_best_scores(matcher, group.in_the_crowd)) for group in groups if group.in_the_crowd]
+    in_the_crowd = _passed_with(
+        RISK, max(start for start, _ in tails), np.concatenate([over for _, over in tails])
     )
     per_decade = (in_the_crowd - at_doors) / np.log10(CROWD_PEOPLE / DOOR_PEOPLE)
     per_decade = max(per_decade, LEAST_PER_DECADE)
@@ -87,7 +89,12 @@ def _best_scores(matcher: Matcher, rankings: list[Ranking]) -> Floats:
     )
 
 
-def _passed_with(chance: float, scores: Floats) -> float:
+def _tail(scores: Floats) -> tuple[float, Floats]:
+    """Where the best scores start, and by how much each is over that."""
+    start = float(np.quantile(scores, 1 - TAIL_SHARE))
+    return start, scores[scores > start] - start
+
+
+def _passed_with(chance: float, start: float, over: Floats) -> float:
     """By an exponential tail. That errs on the safe side: the true one falls off ever faster."""
-    start = np.quantile(scores, 1 - TAIL_SHARE)
-    return float(start + np.mean(scores[scores > start] - start) * np.log(TAIL_SHARE / chance))
+    return float(start + over.mean() * np.log(TAIL_SHARE / chance))

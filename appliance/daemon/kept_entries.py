@@ -1,0 +1,38 @@
+"""Keeping and forgetting scans from people's entries. Each runs on the store's thread, as one commit."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from appliance.access.changing_faces import may_keep, with_entry
+from appliance.records import EventKind, Person
+from appliance.store.database import Store
+from appliance.store.people import Record, StoredFace
+from appliance.verdict import Capture
+
+
+@dataclass(frozen=True)
+class KeptEntries:
+    store: Store
+    by: str = ""
+
+    def keep(self, person_id: int, checked_against: StoredFace, capture: Capture) -> None:
+        """Does nothing if their face or their terms changed while the scan was checked."""
+        people, now = self.store.people, self.store.clock.now()
+        record = people.with_id(person_id)
+        if record and may_keep(record.person, now) and people.face(person_id) == checked_against:
+            people.put_with_face(
+                record, checked_against.matcher, with_entry(checked_against.captures, capture, now)
+            )
+            self.store.log.add(EventKind.ENTRY_KEPT, person_id)
+
+    def forget(self, record: Record, times: Collection[datetime] | None = None) -> Person:
+        """Those that were taken at these `times`, or else all."""
+        person = record.person
+        gone = set(person.kept_entries).intersection(person.kept_entries if times is None else times)
+        if gone and (face := self.store.people.face(person.id)):
+            left = [each for each in face.captures if each.entered not in gone]
+            person = self.store.people.put_with_face(record, face.matcher, left)
+            self.store.erased = False
+            self.store.log.add(EventKind.ENTRIES_FORGOTTEN, person.id, detail=str(len(gone)), by=self.by)
+        return person

@@ -1,0 +1,113 @@
+"""Faces that change, and look-alikes, at a door that learns from entries and at one that does not."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import numpy as np
+
+from appliance.access.changing_faces import enrolment_in, is_clear, scans_due, with_entry, with_margin
+from appliance.cli.evaluate import DEFAULT_RISK
+from appliance.compiled import Floats
+from appliance.parallel import in_parallel
+from appliance.reasons import Reason, Refusal
+from appliance.recognise import Recogniser
+from appliance.scan.arrays import Scan
+from appliance.verdict import Capture
+from tools.benchmarks.bench import ICT, Bench
+from tools.benchmarks.tables import head, row
+from tools.benchmarks.yardstick import anyone, generator, model_in, scan_of
+
+PEOPLE, VISITS, DRIFT_MM, LAST = 12, 300, 3.0, 50
+OWN_VISITS, TRIES = 10, 60
+LIKENESS = 0.55  # a look-alike is this share of the way from a stranger's face to the owner's
+FACE_MM = 75.0  # from the nose
+
+
+@dataclass
+class Door:
+    """Of one person, with a visit each day. It applies the daemon's own rules."""
+
+    learns: bool
+    captures: list[Capture]
+    margins: tuple[float, ...] = ()
+    days: int = 0
+    recogniser: Recogniser = field(default_factory=Recogniser)
+
+    def visit(self, scan: Scan) -> bool:
+        self.days += 1
+        self.recogniser.put(0, [each.features for each in self.captures])
+        verdict = self.recogniser.recognise(scan, DEFAULT_RISK)
+        if nearest := verdict.nearest:
+            if self.learns and is_clear(nearest.margin, self.margins):
+                self._learn(scan)
+            self.margins = with_margin(self.margins, nearest.margin)
+        return verdict.reason is Reason.GRANTED
+
+    def _learn(self, scan: Scan) -> None:
+        enrolment = [each.features for each in enrolment_in(self.captures)]
+        try:
+            if capture := self.recogniser.worth_keeping(scan, DEFAULT_RISK, 0, enrolment):
+                self.captures = with_entry(self.captures, capture, self.now)
+        except Refusal:
+            pass
+
+    @property
+    def now(self) -> datetime:
+        return datetime(2030, 1, 1, tzinfo=UTC) + timedelta(self.days)
+
+
+def drift(bench: Bench) -> None:
+    admitted, warned = np.transpose(list(in_parallel(partial(_drifting, bench), range(PEOPLE))), (1, 2, 0, 3))
+    head("The door", "Admitted", f"In the last {LAST} visits", "Marked as due for new scans")
+    for title, visits, due in zip(("Does not learn", "Learns"), admitted, warned, strict=True):
+        shares = (f"{each.mean():.1%}" for each in (visits, visits[:, -LAST:]))
+        row(title, *shares, f"{due.any(1).sum()} of {PEOPLE} people")
+
+    results = np.array(list(in_parallel(partial(_look_alike, bench), range(2 * PEOPLE))))
+    results = results[results[:, 0, 0] > 0]
+    head(
+        "The door", f"Grants to the {len(results)} look-alikes who ever got in", "Their scans that were kept"
+    )
+    for title, (grants, kept) in zip(("Does not learn", "Learns"), results.sum(0), strict=True):
+        row(title, f"{grants} of {TRIES * len(results)}", kept)
+
+
+def _drifting(bench: Bench, number: int) -> Floats:
+    """For each door and each visit: whether they got in, and whether they were due for new scans."""
+    model, rng = model_in(bench.data / ICT), np.random.default_rng([21, number])
+    rest = anyone(model, rng)
+    from_nose_mm = np.linalg.norm(rest - rest[model["nose"][:2]].mean(0), axis=1, keepdims=True)
+    change = np.clip(from_nose_mm / 60, 0.35, 1) * generator(bench.yardstick).smooth_field(rng, rest, 110, 3)
+    change *= DRIFT_MM / np.sqrt((change[from_nose_mm[:, 0] < FACE_MM] ** 2).sum(1).mean())
+    doors, results = _doors(bench, rest, rng), []
+    for share in np.linspace(0, 1, VISITS):
+        scan = _visit(bench, rest + share * change, rng)
+        results.append([(door.visit(scan), bool(scans_due(door.margins))) for door in doors])
+    return np.transpose(results)
+
+
+def _look_alike(bench: Bench, number: int) -> list[tuple[int, int]]:
+    """The owner comes for a while, and then the look-alike. For each door: their grants, and scans kept."""
+    model, rng = model_in(bench.data / ICT), np.random.default_rng([22, number])
+    owner, stranger = anyone(model, rng), anyone(model, rng)
+    doors = _doors(bench, owner, rng)
+    for scan in (_visit(bench, owner, rng) for _ in range(OWN_VISITS)):
+        for door in doors:
+            door.visit(scan)
+    left, kept, grants = doors[0].now, [set(), set()], [0, 0]
+    for scan in (_visit(bench, stranger + LIKENESS * (owner - stranger), rng) for _ in range(TRIES)):
+        for which, door in enumerate(doors):
+            grants[which] += door.visit(scan)
+            kept[which] |= {each.entered for each in door.captures if each.entered and each.entered > left}
+    return [(count, len(times)) for count, times in zip(grants, kept, strict=True)]
+
+
+def _doors(bench: Bench, rest: Floats, rng: np.random.Generator) -> list[Door]:
+    scans = [_visit(bench, rest, rng, enrolling=True) for _ in range(3)]
+    captures = Recogniser().vet(scans, DEFAULT_RISK).captures
+    return [Door(learns, list(captures)) for learns in (False, True)]
+
+
+def _visit(bench: Bench, rest: Floats, rng: np.random.Generator, *, enrolling: bool = False) -> Scan:
+    return scan_of(bench.yardstick, "door", model_in(bench.data / ICT), rest, rng, enrolling=enrolling)
