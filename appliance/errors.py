@@ -14,7 +14,7 @@ class Unreachable(Exception):
 
 
 class NoDaemon(Unreachable):
-    """Nobody listens at the socket."""
+    """The error for a socket at which no daemon is listening."""
 
 
 @contextmanager

@@ -17,7 +17,7 @@ _SPAN = re.compile(r"([a-z, -]+?)(?: (\d?\d)[:.]([0-5]\d)-(\d?\d)[:.]([0-5]\d))?
 
 @dataclass(frozen=True)
 class Span:
-    """Minutes by the wall clock, from the midnight that starts one of `days`. The end may be tomorrow."""
+    """One weekly time range, in wall-clock minutes from the start of one of `days`. It may end next day."""
 
     days: frozenset[int]
     start_min: int

@@ -1,11 +1,13 @@
 """Why the door did what it did: stable codes, each with a sentence that says what to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import Self
 
 
 class Reason(StrEnum):
-    """The value is the code that programs read; `sentence` is for the person."""
+    """The reason for a decision. The value is the code for programs; `sentence` is for the person."""
 
     sentence: str
 
@@ -66,6 +68,7 @@ class Reason(StrEnum):
     ATTEMPT_OVER = "attempt_over", "This attempt is over. Step back, then step up again."
     BEFORE_CLAIM = "before_claim", "A new scan is needed. Face the scanner."
     TIMED_OUT = "timed_out", "No scan came in time. Face the scanner and try again."
+    CANCELLED = "cancelled", "That was cancelled. Begin again."
     ENROLLING = "enrolling", "Scans are being taken for an enrolment. Face the scanner, and relax."
     BUSY = "busy", "Too much is being asked of the door at once. Try again in a moment."
 
@@ -101,20 +104,48 @@ class Reason(StrEnum):
     NAME_TAKEN = "name_taken", "That name is enrolled. Choose another, or use enrol --add or --replace."
     BADGE_TAKEN = "badge_taken", "That badge belongs to someone else. Give another."
     UNKNOWN_PERSON = "unknown_person", "Nobody has that name. Look it up with `facelatch people`."
+    REMOVED_PERSON = "removed_person", "That person has been removed."
+    STALE = "stale", "Someone else has changed this person meanwhile. Check them, and try again."
     UNKNOWN_GROUP = "unknown_group", "No group has that name. Look it up with `facelatch group list`."
     GROUP_IN_USE = "group_in_use", "That group has members. Move them to another first."
     INCOMPLETE = "incomplete", "That person would have no way in. Give them what is missing."
+    BAD_LOGIN = "bad_login", "That cannot be done to the console's logins."
+    BAD_PAIRING = "bad_pairing", "That cannot be done to the paired scanners."
+    WRONG_PASSWORD = "wrong_password", "That name and password do not match."
+    SIGNED_OUT = "signed_out", "That login has ended. Sign in again."
     NO_RELAY = "no_relay", "This site has no relay. Set `relay.driver` if it should work a lock."
     TOO_MANY_SCANS = "too_many_scans", "That is too many scans for one person. Give fewer, or use --replace."
 
 
 class Refusal(Exception):
-    """Something was declined for a `reason`; `detail` gives the operator the particulars."""
+    """The exception for something declined for a `reason`. `detail` gives the operator the particulars."""
 
     def __init__(self, reason: Reason, detail: str = "") -> None:
         super().__init__(reason, detail)
         self.reason = reason
         self.detail = detail
+        self.others: tuple[Refusal, ...] = ()  # further things that are wrong with the same request
 
     def __str__(self) -> str:
         return f"{self.reason.sentence} ({self.detail})" if self.detail else self.reason.sentence
+
+
+class Problems:
+    """A collector of refusals, so that one answer can name all that is wrong with a request."""
+
+    def __init__(self) -> None:
+        self._found: list[Refusal] = []
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            if str(refusal) not in map(str, self._found):  # two checks can meet the same fault
+                self._found.append(refusal)
+
+    def raise_any(self) -> None:
+        if self._found:
+            first, *others = self._found
+            first.others = tuple(others)
+            raise first

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from appliance import learned
-from appliance.face.units import work_out_unit
 from appliance.reasons import Reason, Refusal
+from appliance.recognition import learned
+from appliance.recognition.face.units import work_out_unit
 from appliance.scan.arrays import Scan, checked
 from appliance.scan.files import read_mesh
 from appliance.scan.limits import MAX_VERTICES, ScanError
@@ -35,7 +35,7 @@ def load_approaches(recording: Path) -> list[list[Scan]]:
     """What a camera would send the door, for each person who steps up. Raises `ScanError` or `Refusal`."""
     from appliance.camera.playback import approaches
     from appliance.camera.recording import Recording
-    from appliance.recognise import Recogniser
+    from appliance.recognition.recogniser import Recogniser
 
     with _printable_errors():
         return approaches(Recording.open(recording).frames(), Recogniser())
@@ -50,7 +50,7 @@ def _whole_recording(path: Path) -> Scan:
     """If it shows no face, its middle frame, so that the refusal and its picture say what it does show."""
     from appliance.camera.playback import one_scan
     from appliance.camera.recording import Recording
-    from appliance.recognise import Recogniser
+    from appliance.recognition.recogniser import Recogniser
 
     recording = Recording.open(path)
     try:

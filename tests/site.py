@@ -8,8 +8,6 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,20 +15,19 @@ from click.testing import CliRunner
 
 from appliance.access.terms import Terms
 from appliance.cli import main
-from appliance.config import KEYS
-from appliance.config_text import edited
+from appliance.config.editing import edited
+from appliance.config.schema import KEYS
 from appliance.protocol.arrays import pack, unpack
 from appliance.protocol.connection import RequestRefused, connect
 from appliance.protocol.messages import Decision, Enter, Status, Verification, Verify
 from appliance.scan.units import Unit
+from appliance.sim.frames import frame_of, shifts
 from appliance.sim.site import SimulatedSite
 
 ADA, BO, CY, STRANGER = 1, 2, 3, 4  # seeds of simulated heads
 # The shortest unlock, and limits that a busy machine does not run into.
 PATIENT = {"unlock_s": 0.2, "max_age_s": 10, "timeout_s": 60, "deadline_s": 15, "max_failures": 1000}
 _KEYS = {key.partition(".")[2]: key for key in reversed(KEYS)}
-
-_rng = np.random.default_rng(0)
 
 
 def facelatch(*args, **options):
@@ -55,28 +52,9 @@ def has_trace(folder, secret):
     return any(secret[start : start + 16] in on_disk for start in range(0, max(len(secret) - 16, 1), 64))
 
 
-@cache
-def scan_of(seed, visit=0):
-    from appliance.sim.heads import head
-    from appliance.sim.scanner import scan_head
-
-    return scan_head(head(seed), np.random.default_rng([seed, visit]))
-
-
-def frame_of(seed, visit=1):
-    """A scan of that head, ready to send, that is never an exact repeat."""
-    return fresh(scan_of(seed, visit))
-
-
-def fresh(scan):
-    """Ready to send, and moved a hair so that it is no exact repeat."""
-    seen = scan.vertices.any(axis=1, keepdims=True)
-    return pack(scan.vertices + seen * _rng.normal(0, 0.01, 3), scan.faces, Unit.MM)
-
-
 def junk():
     """A frame with no face in it."""
-    return pack(_rng.normal(0, 50, (100, 3)), [], Unit.MM)
+    return pack(shifts.normal(0, 50, (100, 3)), [], Unit.MM)
 
 
 def _keyed(settings):
@@ -160,9 +138,7 @@ class Site(SimulatedSite):
     def start_with_worker_stopped(self):
         """Quicker than `ready`, for all that needs no face."""
         self.start(until="started")
-        wait_until(
-            lambda: any(b"worker_main" in Path(f"/proc/{n}/cmdline").read_bytes() for n in self._children())
-        )
+        wait_until(self.worker)
         self._stopped_worker = os.pidfd_open(self.signal_worker(signal.SIGSTOP))
         return self
 
@@ -174,16 +150,6 @@ class Site(SimulatedSite):
             with suppress(ProcessLookupError):
                 signal.pidfd_send_signal(self._stopped_worker, signal.SIGKILL)
         self.stop()
-
-    def _children(self):
-        pid = self.daemon.pid
-        return map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-
-    def signal_worker(self, signal_number):
-        """Returns the worker's process id."""
-        (worker,) = self._children()
-        os.kill(worker, signal_number)
-        return worker
 
     _events_seen = 0
     _stopped_worker = None
@@ -221,7 +187,7 @@ def staffed(make_site, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _same_frames_in_any_order():
-    _rng.bit_generator.state = np.random.default_rng(0).bit_generator.state
+    shifts.bit_generator.state = np.random.default_rng(0).bit_generator.state
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from appliance.archive import new_secret, read_into, writing
+from appliance.backup.archive import new_secret, read_into, writing
 from appliance.errors import SetupError
 
 CONTENT = b"a face " * 10_000

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from appliance.config import load_config, parse_config
-from appliance.config_text import default_text, edited
+from appliance.config.editing import default_text, edited
+from appliance.config.loading import load_config, parse_config
 from appliance.errors import SetupError
 
 LEAST = """

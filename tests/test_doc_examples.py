@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from appliance.reasons import Reason
-from tests.site import ADA, BO, frame_of, junk
+from appliance.sim.frames import frame_of
+from tests.site import ADA, BO, junk
 
 
 @pytest.fixture

@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 import pytest
 
+from appliance.access.records import Alarm, Cause, DoorMode, Event, EventFilter, EventKind, Person
 from appliance.access.terms import Terms
 from appliance.cli import main
-from appliance.config import KEYS
-from appliance.config_text import default_text
+from appliance.config.editing import default_text
+from appliance.config.schema import KEYS
+from appliance.explanations import EXPLANATIONS
 from appliance.protocol.messages import DoorStatus, Health, Reply, Request
 from appliance.reasons import Reason
-from appliance.records import Alarm, Cause, DoorMode, Event, EventFilter, EventKind, Person
 
 ROOT = Path(__file__).parents[1]
 
@@ -88,9 +89,17 @@ def test_the_objects_within_requests():
     assert unnamed(Terms.__struct_fields__ + EventFilter.__struct_fields__, page("protocol")) == []
 
 
-def test_each_reason_with_its_sentence_and_what_to_check():
-    documented = dict(re.findall(r"(?m)^\| `(\w+)` \| ([^|]+) \| [^|]+ \|$", page("reasons")))
-    assert documented == {reason.value: reason.sentence for reason in Reason}
+def test_each_reason_with_its_sentence_and_its_explanation():
+    documented = re.findall(r"(?m)^\| `(\w+)` \| ([^|]+) \| ([^|]+) \|$", page("reasons"))
+    expected = [(reason.value, reason.sentence, EXPLANATIONS[reason].for_manual()) for reason in Reason]
+    assert sorted(documented) == sorted(expected)
+
+
+@pytest.mark.parametrize("reason", Reason)
+def test_the_console_explains_each_reason_without_markdown_or_options(reason):
+    text = EXPLANATIONS[reason].for_console("Ada", has_person=True)
+    assert text
+    assert not re.search(r"[`{}\[\]]|--", text)
 
 
 @pytest.mark.parametrize("path", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)

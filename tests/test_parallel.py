@@ -8,7 +8,7 @@ import pytest
 
 PROGRAM = """
 import os, time
-from appliance.parallel import in_parallel
+from appliance.system.parallel import in_parallel
 
 def work(seconds):
     time.sleep(seconds)

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import click
 
-from appliance import learned
-from appliance.match.matcher import Matcher
+from appliance.recognition import learned
+from appliance.recognition.match.matcher import Matcher
 from tools.training.atlas import fit_atlas
 from tools.training.calibration import UNFITTED, calibrate
 from tools.training.doors import run_doors

@@ -1,4 +1,4 @@
-"""Repeated failures shut out the identity that was claimed. With no claim, they only slow the door."""
+"""Back-off: repeated failures lock out the claimed identity. Failures with no claim only slow the door."""
 
 import math
 from collections.abc import Iterable
@@ -6,19 +6,20 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from appliance.config import AttemptConfig
+from appliance.config.schema import AttemptConfig
 
 LONGEST_S = 900.0
 PAUSE_S, LONG_PAUSE_S = 1.0, 10.0
-_QUIET_S = 60.0  # this long without a failure ends a run of those that claim nobody, and the alarm
+_QUIET_S = 60.0  # this long with no failure resets the count of unclaimed failures and ends the alarm
 _FADE_S = 120.0  # the count of all failures drops by one in this time, and with each success
-# That count, in multiples of `attempt.max_failures`, at which the alarm sounds and the pause grows long.
+# Multiples of `attempt.max_failures` at which the total count raises the alarm, brings the long pause, and is
+# capped.
 _ALARM, _SLOW, _MOST = 4, 20, 24
-_ALL = -1  # its key
+_ALL = -1  # the key of the total count
 
 
 class Failures(msgspec.Struct, frozen=True):
-    """A count as it is stored. `who` is a person's id, `None` for claims of nobody, or -1 for all."""
+    """A stored count of failures. `who` is a person's id, `None` for no claim, or -1 for the total."""
 
     who: int | None
     count: float
@@ -27,7 +28,7 @@ class Failures(msgspec.Struct, frozen=True):
 
 @dataclass
 class BackOff:
-    """Counts failures in a row for each person, and under `None` those that claimed nobody."""
+    """The counts of consecutive failures: one for each person, and under `None` those with no claim."""
 
     _failures: dict[int | None, tuple[float, float]] = field(default_factory=dict)
 
@@ -66,7 +67,7 @@ class BackOff:
         return round(count) >= _ALARM * config.max_failures and now_s < last_s + _QUIET_S
 
     def saved(self, offset_s: float) -> list[Failures]:
-        """`offset_s` turns a time on this clock into one on a clock that outlasts a restart."""
+        """The counts to store. `offset_s` converts this clock's times to a clock that survives a restart."""
         return [Failures(who, count, last_s + offset_s) for who, (count, last_s) in self._failures.items()]
 
     def load(self, saved: Iterable[Failures], offset_s: float, now_s: float) -> None:

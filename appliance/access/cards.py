@@ -13,7 +13,7 @@ _BADGE = re.compile(f"(?:{_NUMBER}:)?{_NUMBER}")
 
 
 def card_of(badge: str, bits: int) -> bytes:
-    """Most significant bit first, padded with zeros on the right.
+    """Encode a badge as card data: most significant bit first, padded with zeros on the right.
 
     Two badges give one card only as `facility:number` and as the single number for the same data field.
     """

@@ -8,12 +8,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from statistics import median
 
+from appliance.access.records import Person, ScansDue
 from appliance.reasons import Reason
-from appliance.records import Person, ScansDue
-from appliance.verdict import Capture, Nearest, Verdict
+from appliance.recognition.verdict import Capture, Nearest, Origin, Verdict
 
 RECENT, LEAST_ATTEMPTS, OFTEN = 10, 5, 4
-BARELY = 8.0  # one poor day costs more than this
+BARELY = 8.0  # a smaller margin is a narrow pass: one poor day lowers a score by more than this
 # A clear grant is this far over the threshold, and at most so far under the person's usual score. A
 # look-alike who only just gets in does neither.
 CLEAR, UNDER_USUAL = 20.0, 8.0
@@ -21,7 +21,7 @@ MOST_KEPT, KEPT_APART = 4, timedelta(hours=24)
 
 
 def whose_refusal(verdict: Verdict) -> Nearest | None:
-    """The person who was claimed or, with no claim, one whom the face is likelier to be than a stranger."""
+    """Whose `no_match` this is: the claimed person or, with no claim, one likelier than a stranger."""
     if verdict.reason is Reason.NO_MATCH and (verdict.person is not None or (verdict.score or 0) > 0):
         return verdict.nearest
     return None
@@ -51,10 +51,14 @@ def is_clear(margin: float, earlier: Sequence[float]) -> bool:
 
 
 def enrolment_in(captures: Sequence[Capture]) -> list[Capture]:
-    return [each for each in captures if not each.entered]
+    return [each for each in captures if each.origin is not Origin.ENTRY]
+
+
+def entries_in(captures: Sequence[Capture]) -> list[Capture]:
+    return [each for each in captures if each.origin is Origin.ENTRY]
 
 
 def with_entry(captures: Sequence[Capture], new: Capture, now: datetime) -> list[Capture]:
-    """The enrolment always stays. The oldest entry makes room."""
-    entries = [*(each for each in captures if each.entered), replace(new, entered=now)]
+    """Add a scan from an entry. Enrolment scans always stay; the oldest entry scan is dropped if need be."""
+    entries = [*entries_in(captures), replace(new, origin=Origin.ENTRY, taken=now)]
     return [*enrolment_in(captures), *entries[-MOST_KEPT:]]

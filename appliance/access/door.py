@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from appliance.config import DoorConfig
-from appliance.records import Alarm, Cause, DoorMode
+from appliance.access.records import Alarm, Cause, DoorMode
+from appliance.config.schema import DoorConfig
 
 AJAR_S = 1.0  # a door pulled just as it relocks is reported open a moment later, and was not forced
 _STANDING = (Cause.FIRE, Cause.HOLD_OPEN, Cause.FREE_PASSAGE)
@@ -14,13 +14,17 @@ _STANDING = (Cause.FIRE, Cause.HOLD_OPEN, Cause.FREE_PASSAGE)
 
 @dataclass(frozen=True)
 class _Input:
+    """The debounce state of one input."""
+
     reading: bool
     since_s: float
-    active: bool | None = None  # once a reading has lasted
+    active: bool | None = None  # the debounced value; `None` until a reading has been stable
 
 
 @dataclass(frozen=True)
 class Door:
+    """The door's immutable state: mode, unlock timers, inputs and alarms. A change returns a new one."""
+
     config: DoorConfig
     debounce_s: float
     mode: DoorMode = DoorMode.NORMAL
@@ -31,7 +35,7 @@ class Door:
     _inputs: Mapping[str, _Input] = field(default_factory=dict)
     _unlocked_at_s: float = -math.inf  # when it was last seen unlocked
     _opened_at_s: float = -math.inf
-    _was_shut: bool = False  # when last known, even if the board has been away since
+    _was_shut: bool = False  # the contact's last known state, kept while the board is disconnected
 
     def cause(self, now_s: float) -> Cause | None:
         """Why the door is unlocked, if it is."""
@@ -45,13 +49,13 @@ class Door:
         return next((cause for cause in Cause if holds[cause]), None)
 
     def unlocked_until_s(self, now_s: float) -> float:
-        """Infinite while a standing cause holds, and minus that when the door is locked."""
+        """When the unlock ends: `inf` for fire, hold-open or free passage, and `-inf` if it is locked."""
         if (cause := self.cause(now_s)) is None:
             return -math.inf
         return math.inf if cause in _STANDING else max(self.entry_until_s, self.exit_until_s)
 
     def next_change_s(self, now_s: float) -> float:
-        """When an unlock next runs out, or a reading will have lasted."""
+        """When the next unlock timer or debounce period ends."""
         lasted = (i.since_s + self.debounce_s for i in self._inputs.values() if i.active != i.reading)
         timers = (self.entry_until_s, self.exit_until_s, self.free_until_s)
         return min((*lasted, *(time_s for time_s in timers if time_s > now_s)), default=math.inf)
@@ -64,7 +68,7 @@ class Door:
         return self if self.mode is DoorMode.LOCKDOWN else self.released(now_s, long=long)
 
     def released(self, now_s: float, *, long: bool = False) -> Self:
-        """The operator's timed unlock, which also serves in lockdown. Unlocks overlap, and never add up."""
+        """The operator's timed unlock, which also works in lockdown. Unlocks overlap, and never add up."""
         unlock_s = max(self.config.long_unlock_s * long, self.config.unlock_s)
         return replace(self, entry_until_s=max(self.entry_until_s, now_s + unlock_s))
 
@@ -75,15 +79,15 @@ class Door:
         return replace(self, mode=mode)
 
     def free_until(self, until_s: float) -> Self:
-        """Free passage is leased, so that it ends if whatever watches the hours should stall."""
+        """Extend free passage. It must be renewed, so it ends if the task that checks the hours stalls."""
         return self if self.mode is DoorMode.LOCKDOWN else replace(self, free_until_s=until_s)
 
     def with_alarm(self, alarm: Alarm, *, on: bool) -> Self:
-        """For one that no input raises."""
+        """Set or clear an alarm that does not come from an input."""
         return replace(self, alarms=self.alarms | {alarm} if on else self.alarms - {alarm})
 
     def cut_off(self) -> Self:
-        """The board has gone. No timed unlock outlives that, and no input is known."""
+        """The state once the board is disconnected: timed unlocks are cancelled, and inputs are unknown."""
         never = -math.inf
         return replace(self, entry_until_s=never, exit_until_s=never, free_until_s=never, _inputs={})
 
@@ -95,7 +99,7 @@ class Door:
         def went(name: str, to: bool) -> bool:
             return self.active(name) is (not to) and door.active(name) is to
 
-        if went("exit", True):  # the press counts, so a stuck button holds nothing open
+        if went("exit", True):  # only a new press unlocks, so a stuck button cannot hold the door open
             door = replace(door, exit_until_s=now_s + self.config.unlock_s)
         elif went("contact", False) and self.config.relock_on_close:
             door = replace(door, entry_until_s=-math.inf, exit_until_s=-math.inf)

@@ -19,7 +19,7 @@ def captured_s(begun_s: float, captured_after_s: float, received_s: float) -> fl
 
 
 def believed_s(stated_s: float, received_s: float) -> float:
-    """What is said to come from the future has no known age, and is too old for anything."""
+    """The stated time, or `-inf` if it is in the future: its age is unknown, so it counts as too old."""
     return stated_s if stated_s <= received_s + _DRIFT_S else -math.inf
 
 

@@ -33,7 +33,7 @@ def is_invisible(character: str) -> bool:
 
 
 def plain_text(typed: str) -> str:
-    """As a reader or a keypad would give it: ASCII digits, no full-width forms, and nothing invisible."""
+    """Normalise to what a reader or a keypad gives: ASCII digits, no full-width forms, nothing invisible."""
     if not typed.isascii():
         visible = (character for character in typed.translate(_NARROW) if not is_invisible(character))
         typed = "".join(str(unicodedata.decimal(character, character)) for character in visible)
@@ -55,7 +55,7 @@ def as_answer(typed: str) -> str:
 
 
 def tidy_consent(typed: str | None) -> str:
-    """Giving it is the yes, and its text is only the reference. It cannot be empty, or a plain no."""
+    """Validate a consent reference. Any text counts as consent, unless it is empty or a plain no."""
     consent = (typed or "").strip()
     if (answer := as_answer(consent)) in ("", *NO):
         raise Refusal(Reason.NO_CONSENT, f"{consent!r} is not consent" if answer else "")

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from appliance.reasons import Reason
-from appliance.verdict import Verdict, Zone
+from appliance.recognition.verdict import Verdict, Zone
 
-_UNPROVEN_FRAMES = 3  # are enough for a warning, while no face has been in the zone at all
-_PROVEN_ATTEMPTS = 10  # once one has: the scanner may have been moved since
+_UNPROVEN_FRAMES = 3  # frames before a warning, if no face has ever been in the zone
+_PROVEN_ATTEMPTS = 10  # attempts before a warning otherwise: the scanner may have been moved
 
 
 @dataclass
 class PassersBy:
-    """Counts the faces that were outside the zone since the last one that was inside it."""
+    """A count of the faces that were outside the zone since the last one that was inside it."""
 
     _zone: Zone | None = None
     _proven: bool = False
@@ -26,7 +26,7 @@ class PassersBy:
             self._frames = self._attempts = 0
         if verdict.reason is Reason.PASSING_BY:
             self._frames += 1
-            self._attempts += attempt is not self._last_attempt
+            self._attempts += attempt != self._last_attempt
             self._last_attempt, self._cause = attempt, verdict.detail
 
     def warning(self, zone: Zone) -> str | None:

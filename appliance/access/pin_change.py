@@ -9,7 +9,10 @@ from appliance.access.pins import Pins
 
 @dataclass(frozen=True)
 class PinChange:
-    """`typed` holds a new `usual` PIN, a new `duress` PIN or both. `None` takes one away."""
+    """A pending change of PINs, hashed in advance.
+
+    `typed` holds a new `usual` PIN, a new `duress` PIN or both. `None` removes one.
+    """
 
     typed: Mapping[str, str | None] = field(repr=False)
     before: Pins | None
@@ -21,5 +24,5 @@ class PinChange:
         return cls(typed, before, (before or Pins()).changed(**typed))
 
     def applied_to(self, pins: Pins | None) -> Pins:
-        """Quick, unless another change has come first. Raises `Refusal`."""
+        """The new PINs. It hashes again (slowly) only if `pins` changed meanwhile. Raises `Refusal`."""
         return self.after if pins == self.before else self.hashed(pins, self.typed).after

@@ -15,14 +15,17 @@ _COST = 2**14  # 16 MB, and about a third of a second on a small board
 
 
 class Pins(msgspec.Struct, frozen=True):
-    """Both share a salt, so that one hashing serves, and the time taken does not betray a duress PIN."""
+    """The hashes of a person's usual PIN and duress PIN.
+
+    They share a salt, so one hash checks both, and timing does not reveal a duress PIN.
+    """
 
     salt: bytes = msgspec.field(default_factory=lambda: secrets.token_bytes(16))
     usual: bytes = b""
     duress: bytes = b""
 
     def hashed(self, pin: str | None) -> bytes:
-        """Slow on purpose."""
+        """Hash a PIN with scrypt, which is slow on purpose."""
         return b"" if pin is None else Scrypt(self.salt, 32, _COST, 8, 1).derive(pin.encode())
 
     def changed(self, **pins: str | None) -> Self:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass
 class Rate:
-    """`per_s` in the long run, and `at_once` after a rest."""
+    """A rate limiter: `per_s` on average, with bursts of up to `at_once`."""
 
     per_s: float
     at_once: int

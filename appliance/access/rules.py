@@ -1,12 +1,14 @@
 """Who may enter when, and what they must show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from appliance.config import Asks
+from appliance.access.identity import tidy_badge
+from appliance.access.pins import tidy_pin
+from appliance.access.records import Person, Timetable
+from appliance.config.schema import Asks
 from appliance.hours import is_always, within
 from appliance.reasons import Reason, Refusal
-from appliance.records import Person, Timetable
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,20 @@ class Claim:
     opens: bool = True
 
     @property
+    def without_pin(self) -> "Claim":
+        """The claim with its PIN blanked, safe to keep. It still shows whether there was a PIN."""
+        return replace(self, pin=self.pin and "")
+
+    @property
     def names_someone(self) -> bool:
         return self.badge is not None or self.name is not None
+
+
+def claim_of(badge: str | None, pin: str | None, name: str | None = None, *, opens: bool = True) -> Claim:
+    """Build a claim from typed or read text. Raises `Refusal`."""
+    return Claim(
+        None if badge is None else tidy_badge(badge), name, None if pin is None else tidy_pin(pin), opens
+    )
 
 
 def require_shown(claim: Claim, asks: Asks, person: Person | None) -> None:

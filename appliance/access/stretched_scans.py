@@ -1,10 +1,10 @@
-"""Noticing a scanner that makes every face too wide and tall, or the reverse. A wrong focal length does."""
+"""Detects a scanner that makes all faces too wide and tall, or the reverse, as a wrong focal length does."""
 
 from collections import deque
 from dataclasses import dataclass, field
 from statistics import median
 
-from appliance.verdict import Nearest, Verdict
+from appliance.recognition.verdict import Nearest, Verdict
 
 _LEAST_SCORE = -25.0  # a known face that is stretched by a tenth still scores about this
 _RECENT, _MOST_OF_ONE_PERSON = 12, 2  # so that one person who has changed is never taken for a fault
@@ -14,7 +14,7 @@ _MOST_STRETCH = 0.025  # beyond this, people begin to be refused
 
 @dataclass
 class StretchedScans:
-    """Remembers how the latest scans of known faces differed in size from those faces."""
+    """A record of how the latest scans of known faces differed in size from those faces."""
 
     _recent: deque[Nearest] = field(default_factory=lambda: deque(maxlen=_RECENT))
 

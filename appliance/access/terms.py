@@ -8,13 +8,22 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from appliance.access.identity import name_key, tidy_badge
+from appliance.access.records import Person, Timetable
 from appliance.access.times import FAR_YEARS, parse_time
 from appliance.reasons import Reason, Refusal
-from appliance.records import Person, Timetable
+
+_TAKES_AWAY = {
+    **dict.fromkeys(("badge", "pin", "duress_pin")),
+    "groups": (),
+    "suspended": True,
+    "needs_badge": True,
+    "long_unlock": False,
+    "learn_from_entries": False,
+}
 
 
 class Terms(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What is left out stays as it is, and `None` takes a thing away."""
+    """A change to a person's terms of entry. An unset field stays as it is, and `None` clears one."""
 
     badge: str | UnsetType | None = UNSET
     groups: tuple[str, ...] | UnsetType = UNSET
@@ -31,9 +40,14 @@ class Terms(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not UNSET}
 
+    @property
+    def only_takes_away(self) -> bool:
+        """Whether this can only reduce access, whatever the person's terms are now."""
+        return all(_TAKES_AWAY.get(name, UNSET) == value for name, value in self.given.items())
+
 
 def on_terms(person: Person, terms: Terms, timetable: Timetable, zone: tzinfo | None) -> Person:
-    """Raises `Refusal`. The PINs are left to the caller, since hashing them is slow."""
+    """Apply `terms` to a person. Raises `Refusal`. The caller applies PINs, since hashing is slow."""
     changes = {name: value for name, value in terms.given.items() if name in Person.__struct_fields__}
     if isinstance(terms.badge, str):
         changes["badge"] = tidy_badge(terms.badge)

@@ -8,7 +8,7 @@ from appliance.reasons import Reason, Refusal
 
 _SLIP = timedelta(seconds=5)  # a time source may step the clock back by this much
 _ISO = re.compile(r"(\d{4})-\d\d-\d\d([ T]\d\d:.*)?")  # 01/02/2027 could be either of two days
-_NEAR_YEARS = range(2000, 3000)  # any other is a slip of the hand, in a clock or a holiday
+_NEAR_YEARS = range(2000, 3000)  # any other year is a typing error, in a clock or a holiday
 FAR_YEARS = range(1900, 10_000)  # personnel systems write 1900-01-01 and 9999-12-31 for "no limit"
 # The last hour that every time zone can show: at UTC+14 it is 23:00 on the last day that Python has.
 LAST_TIME = datetime(9999, 12, 31, 9, tzinfo=UTC)

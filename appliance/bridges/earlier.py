@@ -15,7 +15,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 def is_mesh(path: Path) -> bool:
-    """Hidden names are what copying programs write to before they rename."""
+    """Whether it is a mesh file. Hidden names are skipped: copying programs use them as temporary files."""
     return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
 
 

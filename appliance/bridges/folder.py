@@ -31,12 +31,16 @@ _COMPANIONS = {".mtl", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
 
 @dataclass(frozen=True)
 class _Reading:
+    """A file that has been read, and how long it must stay unchanged before it is sent."""
+
     of: Writing
     content: Mesh | str  # or why it cannot be read: the error itself would keep the reader's arrays alive
     quiet_s: float
 
 
 class FolderBridge:
+    """A bridge that sends each new mesh file in a folder as a scan, and deletes it."""
+
     def __init__(self, watch: Watch, scanner: Scanner, unit: Unit, warn: Callable[[str], None]) -> None:
         self._watch, self._scanner, self._unit, self._warn = watch, scanner, unit, warn
         self._earlier = Earlier(watch.folder, watch.started_s)
@@ -46,7 +50,7 @@ class FolderBridge:
         self._warn_of_left()
 
     def outcomes(self) -> Iterator[Outcome]:
-        """One for each file that is taken, without end."""
+        """Yield an outcome for each file that is taken, for ever."""
         step = None
         while True:
             self._watch.look(wait=not step)
@@ -92,7 +96,7 @@ class FolderBridge:
         return None
 
     def _take(self, path: Path) -> Outcome:
-        """Deleted first, so that nothing can send it again."""
+        """Delete the file and then send its mesh, so that it cannot be sent twice."""
         reading = self._readings.pop(path)
         captured_s = min(reading.of.begun_s, modified_s(path))
         path.unlink()
@@ -106,7 +110,7 @@ class FolderBridge:
         return self._scanner.present(pack(content.vertices, content.faces, self._unit), captured_s)
 
     def _tend_other(self, path: Path, writing: Writing, quiet_s: float) -> None:
-        """Companions are known by their own names: a name that is written in a mesh could be any file's."""
+        """Delete a sent mesh's textures and materials. They go by file name: a mesh could name any file."""
         if path.suffix.lower() in _COMPANIONS and path.stem in self._taken_s:
             if self._is_new(path, writing):
                 path.unlink()

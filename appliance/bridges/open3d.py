@@ -20,6 +20,8 @@ _LOOK_MS = 50  # a frame may be dated this much too early
 
 
 class Open3dBridge:
+    """A bridge that receives Open3D's messages, and sends their geometry to the daemon as scans."""
+
     def __init__(self, router: zmq.Socket[bytes], scanner: Scanner, unit: Unit) -> None:
         self._router, self._scanner, self._unit = router, scanner, unit
         self._line = ExitStack()
@@ -28,7 +30,7 @@ class Open3dBridge:
         self._refuse_backlog()
 
     def outcomes(self) -> Iterator[Outcome]:
-        """One for each message, without end."""
+        """Yield an outcome for each message, for ever."""
         with self._line:
             while True:
                 if self._has_message(wait_ms=_LOOK_MS):
@@ -54,7 +56,7 @@ class Open3dBridge:
     def _answer(self) -> Outcome:
         *sender, message = self._router.recv_multipart()
         outcome = outcome_of("open3d", partial(self._send, message, self._empty_s))
-        self._has_message()  # so that this sender's next frame is not charged with the time of this one
+        self._has_message()  # so that this frame's processing does not add to the next one's age
         self._router.send_multipart([*sender, encode_status(outcome.detail)])
         self._answered_s = time.monotonic()
         return outcome

@@ -17,10 +17,14 @@ _PAIR = b"\x92"  # msgpack for "an array of two follows"
 
 
 class _Kind(msgspec.Struct):
+    """The first map of a message, which names its type."""
+
     msg_id: str
 
 
 class _Array(msgspec.Struct):
+    """An array as Open3D serialises it."""
+
     type: Literal["<f4", "<f8", "<i4", "<i8", ""] = ""
     shape: tuple[int, ...] = ()
     data: memoryview = memoryview(b"")
@@ -30,11 +34,15 @@ class _Array(msgspec.Struct):
 
 
 class _Geometry(msgspec.Struct):
+    """The vertices and faces of a mesh or point cloud."""
+
     vertices: _Array
     faces: _Array = msgspec.field(default_factory=_Array)
 
 
 class _MeshData(msgspec.Struct):
+    """The body of a `set_mesh_data` message."""
+
     data: _Geometry
 
 

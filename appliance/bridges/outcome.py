@@ -11,7 +11,7 @@ from appliance.scan.limits import ScanError
 
 @dataclass(frozen=True)
 class Outcome:
-    """`detail` is given only for a scan that got no decision, and says why."""
+    """The result of one bridged scan. `detail` is set only if it got no decision, and says why."""
 
     scan: str
     reason: Reason

@@ -11,7 +11,7 @@ from pathlib import Path
 from inotify_simple import INotify, flags
 
 from appliance.errors import SetupError, failing_to
-from appliance.files import sole_use
+from appliance.system.files import sole_use
 
 _EVENTS = flags.CREATE | flags.MODIFY | flags.CLOSE_WRITE | flags.MOVED_FROM | flags.MOVED_TO | flags.DELETE
 _LOOK_S = 0.05  # events carry no time, so a file may be dated this much too early
@@ -20,7 +20,7 @@ TICK_S = 0.02  # file times come from a coarser clock
 
 @dataclass(frozen=True)
 class Writing:
-    """Times are monotonic. The file's first byte was not written here before `begun_s`."""
+    """The write state of one file, in monotonic times. Its first byte was not written before `begun_s`."""
 
     begun_s: float
     changed_s: float
@@ -33,6 +33,8 @@ def monotonic_s(file_time_s: float) -> float:
 
 
 class Watch:
+    """An inotify watch on the files that are written in a folder."""
+
     def __init__(self, folder: Path, events: INotify) -> None:
         self.folder = folder
         self.files: dict[Path, Writing] = {}

@@ -1,1 +1,1 @@
-"""Depth cameras as the door's scanner: frames in, and a few fused scans of each person who steps up out."""
+"""Depth cameras as the door's scanner: their frames become a few fused scans of each person."""

@@ -1,4 +1,4 @@
-"""Whether a camera works, from a thin sample of each frame."""
+"""Detects camera faults (silent, frozen or covered) from a sparse sample of each frame."""
 
 import math
 import zlib
@@ -19,7 +19,7 @@ _BEHIND_MM = 500.0  # what is this far behind a face is the room
 
 
 class Condition:
-    """One camera's. Times are those of capture.
+    """The health of one camera. Times are those of capture.
 
     A cover is too near for a stereo camera to measure, so it looks just like open space beyond its range.
     Only a face with nothing behind it shows that an empty picture is this camera's usual view.
@@ -34,7 +34,7 @@ class Condition:
         self._faces_open_space = self._is_empty = self._is_blocked = False
 
     def is_repeat(self, frame: DepthFrame) -> bool:
-        """Ask once for each frame. The noise of a live camera makes every frame differ."""
+        """Whether the frame repeats a recent one, which live noise rules out. Call it once for each frame."""
         checksum = zlib.crc32(frame.depth[::_STEP].tobytes())
         repeats = checksum in self._checksums
         if not repeats:
@@ -58,12 +58,12 @@ class Condition:
             self.fault = "frozen: it gives the same frame again and again"
 
     def wait(self, now_s: float) -> None:
-        """It has given no frame up to this time."""
+        """Note that no frame has come up to this time."""
         if now_s > self._due_s:
             self.fail("no frames come from it")
 
     def fail(self, problem: str) -> None:
-        """Until its next frame."""
+        """Set a fault, which lasts until the next frame."""
         self.fault, self._due_s = problem, math.inf
 
     def _check_cover(self, frame: DepthFrame, face_mm: float | None) -> None:

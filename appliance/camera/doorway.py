@@ -1,19 +1,19 @@
-"""Who stands at the door, as all its cameras see it, and when their scan is worth sending."""
+"""Combines a door's cameras: tracks who stands there, and decides when to send their scan."""
 
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from appliance.access.entry.hints import Hint
 from appliance.camera.frames import DepthFrame
 from appliance.camera.head_turn import HeadTurn
 from appliance.camera.merging import merged
 from appliance.camera.track import Track
 from appliance.camera.view import View
-from appliance.guidance import Hint
 from appliance.reasons import Reason, Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
+from appliance.recognition.verdict import ANYWHERE, Zone
 from appliance.scan.arrays import Scan
-from appliance.verdict import ANYWHERE, Zone
 
 WINDOW_S = 1.5  # a scan is fused from the frames of this long, so that it shows the face as it is now
 LEAST_LAYERS = 3
@@ -22,7 +22,7 @@ MOST_FUSED_NOISE_MM = 0.8
 # the rest wait until the person has had time to follow the screen's advice.
 WAITS_AFTER_NO_MATCH_S = (0.45, 1.8)
 WAIT_S = 0.35  # after any other answer, since a badge may be shown at any moment
-_LIVE_S = 0.25  # a camera that has not seen the face for longer has dropped out
+_LIVE_S = 0.25  # a camera with no frame for longer is left out
 _GONE_S = 0.9
 _HIDDEN_S = 3.0  # someone who has had their attempt may be behind another person for this long
 _OUTAGE_S = 2.0  # a camera that comes back after longer starts afresh
@@ -30,7 +30,8 @@ _LOOKING_AWAY_S = 10.0  # someone who still stands there may hide their face for
 _STEPPED_BACK_MM = 300.0
 _SAME_PERSON_CHANCE = 1e-3
 _LEAST_LAYERS_TO_ENROL = 10
-_PART_OF_A_TURN = (Hint.HOLD_STILL, Hint.LOOK_HERE, Hint.STEP_BACK)  # a turned face shows less of itself
+# A turned face shows less of itself, so these hints are normal in a turn.
+_PART_OF_A_TURN = (Hint.HOLD_STILL, Hint.LOOK_HERE, Hint.STEP_BACK)
 _MISSES = (Reason.NO_MATCH, Reason.AMBIGUOUS, Reason.ENROLLING)
 _BEST_FIRST = (Hint.HOLD_STILL, Hint.ONE_AT_A_TIME, Hint.STEP_BACK, Hint.CLOSER, Hint.LOOK_HERE, Hint.NOBODY)
 
@@ -43,16 +44,18 @@ class Approach:
     tracks: list[Track]  # that went into it
     offered_s: float
     present_s: float
-    due_s: float = math.inf  # when to offer the next
+    due_s: float = math.inf  # when to offer the next scan
     misses: int = 0
     is_over: bool = False  # they have had their attempt
-    all_tracks: set[Track] = field(default_factory=set)  # of those that are still followed
+    all_tracks: set[Track] = field(default_factory=set)  # all their tracks that are still followed
     nearest_mm: dict[Hashable, float] = field(default_factory=dict)  # to each camera
-    turn: HeadTurn | None = None  # while the door takes them for someone who is to be enrolled
+    turn: HeadTurn | None = None  # set while the door is enrolling them
 
 
 @dataclass(frozen=True)
 class Offer:
+    """A fused scan that is ready to send to the door."""
+
     approach: Approach
     scan: Scan
     captured_s: float  # of its newest frame
@@ -60,11 +63,12 @@ class Offer:
 
 
 class Doorway:
-    """Frames go in, and now and then an offer comes out. The next comes only once the last is `answered`."""
+    """The tracker over all of a door's cameras. It offers a scan only once the last is `answered`."""
 
     def __init__(self, recogniser: Recogniser, zone: Zone = ANYWHERE) -> None:
         self.approach: Approach | None = None
-        self.bystanders: list[Approach] = []  # they have had their attempt, and made way, but not left
+        # People who have had their attempt and stepped aside, but not left.
+        self.bystanders: list[Approach] = []
         self.hint = Hint.NOBODY
         self.views: dict[Hashable, View] = {}
         self._recogniser = recogniser
@@ -72,7 +76,7 @@ class Doorway:
         self._first_s, self._now_s = math.inf, -math.inf
 
     def see(self, frame: DepthFrame, camera: Hashable = None) -> Offer | None:
-        """All cameras' frames are timed by one clock."""
+        """Take a frame, and return a scan if one is due. All cameras' frames are timed by one clock."""
         self.watch(frame, camera)
         lead, approach = self.lead(), self.approach
         if not (lead and _is_good_enough(lead)):
@@ -85,7 +89,7 @@ class Doorway:
         return self._offer(lead)
 
     def watch(self, frame: DepthFrame, camera: Hashable = None) -> None:
-        """`see`, with no offer."""
+        """Take a frame as `see` does, but offer no scan."""
         if camera not in self.views:
             self.views[camera] = View(self._recogniser.atlas, self._zone)
         view = self.views[camera]
@@ -96,7 +100,7 @@ class Doorway:
         self.wait(frame.captured_s)
 
     def wait(self, now_s: float) -> None:
-        """Time passes, with or without frames."""
+        """Advance the time and update the hint, with or without a frame."""
         self._now_s = max(self._now_s, now_s)
         hints = [view.hint(self._now_s) for view in self.views.values() if self._is_live(view)]
         self.hint = min(hints, key=_BEST_FIRST.index, default=Hint.NOBODY)
@@ -109,7 +113,7 @@ class Doorway:
 
     def finish(self) -> Offer | None:
         """The frames have ended. Offers those that have not been offered yet, if someone stood there."""
-        is_snapshot = self._first_s == self._now_s  # which cannot show whether they stood
+        is_snapshot = self._first_s == self._now_s  # one frame cannot show whether they stood still
         lead, approach = self.lead(standing=not is_snapshot), self.approach
         if lead and approach and approach.turn and lead in approach.tracks:
             return self._offer_turn(approach, approach.turn, lead)
@@ -145,7 +149,7 @@ class Doorway:
         return min(tracks, key=lambda track: (track in served, _expected_error(track)), default=None)
 
     def is_same_person(self, first: Scan, second: Scan) -> bool | None:
-        """`None` if either is too poor to tell."""
+        """Whether two scans show one person, or `None` if either is too poor to tell."""
         try:
             score = self._recogniser.either_way(*map(self._recogniser.describe, (first, second)))
         except Refusal:
@@ -153,7 +157,7 @@ class Doorway:
         return score >= self._recogniser.matcher.calibration.pair_threshold(_SAME_PERSON_CHANCE)
 
     def _offer(self, lead: Track) -> Offer | None:
-        """`None` if the face of the present approach has been found anew, and its next scan is not due."""
+        """Fuse a scan to send. `None` if the present person was lost and found again, and no scan is due."""
         live = (view.track for view in self.views.values() if self._is_live(view))
         others = [each for each in live if each and each is not lead and len(each.layers) > 1]
         scan, tracks = merged(lead, others, self._now_s - WINDOW_S)
@@ -173,7 +177,7 @@ class Doorway:
         return not approach.all_tracks.isdisjoint(tracks) or self.is_same_person(approach.scan, scan)
 
     def _make_way(self, last: Approach, scan: Scan, tracks: list[Track]) -> Approach | None:
-        """Another person has come to the front. Gives their approach, if they had one and have not left."""
+        """Switch to another person who has come to the front. Returns their earlier approach, if any."""
         theirs = next((each for each in self.bystanders if self._is_theirs(each, scan, tracks)), None)
         self.bystanders = [each for each in (*self.bystanders, last) if each.is_over and each is not theirs]
         return theirs

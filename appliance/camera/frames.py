@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from appliance.compiled import Floats, kernel, read_only
+from appliance.recognition.compiled import Floats, kernel, read_only
 from appliance.scan.limits import ScanError
 
 MOST_PIXELS = 4096 * 4096
@@ -34,7 +34,10 @@ class Intrinsics:
 
 @dataclass(frozen=True)
 class DepthFrame:
-    """`depth` (rows, columns) is in steps of `unit_mm`. 0 and 65,535 both mean that nothing was measured."""
+    """One depth image.
+
+    `depth` (rows, columns) is in steps of `unit_mm`. 0 and 65,535 both mean that nothing was measured.
+    """
 
     depth: NDArray[np.uint16]
     intrinsics: Intrinsics

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from appliance.compiled import Floats, Mask, kernel
+from appliance.recognition.compiled import Floats, Mask, kernel
 
 AGREE_MM, AGREE_SIGMAS = 0.6, 2.5  # a frame this near to a cell's median is averaged in
 LEAST_AGREEING = 0.6  # of a cell's weight. With less, something moved there, and it is left out
@@ -15,7 +15,10 @@ LEAST_WEIGHT = 0.08  # of the usual cell's
 
 @dataclass(frozen=True)
 class Layer:
-    """Heights above a guide surface, on the fine grid. A cell's weight is in proportion to its precision."""
+    """One or more frames of a face, as weighted sums.
+
+    Heights above a guide surface, on the fine grid. A cell's weight is in proportion to its precision.
+    """
 
     sums: Floats  # of each height times its weight
     weights: Floats

@@ -12,7 +12,7 @@ _LONGEST_STEP_S = 0.5
 
 
 class HeadTurn:
-    """It counts only the time during which the face is seen."""
+    """The progress of a head turn. It counts only the time during which the face is seen."""
 
     def __init__(self, begun_s: float) -> None:
         self.begun_s = self._seen_s = begun_s

@@ -17,7 +17,7 @@ import numpy as np
 
 from appliance.camera.frames import DepthFrame, Intrinsics
 from appliance.camera.reader_messages import MOST_BYTES, Message
-from appliance.config import CameraConfig
+from appliance.config.schema import CameraConfig
 from appliance.errors import SetupError
 from appliance.scan.limits import ScanError
 
@@ -53,6 +53,8 @@ def require_sdk() -> None:
 
 
 class LiveCameras:
+    """The supervisor of the reader processes, one for each camera."""
+
     def __init__(self, cameras: Mapping[str, CameraConfig]) -> None:
         self._readers = {name: _Reader(name, camera) for name, camera in cameras.items()}
 
@@ -64,7 +66,7 @@ class LiveCameras:
             reader.stop()
 
     def reports(self) -> Iterator[Report | None]:
-        """For ever. `None` means that no camera has had anything to say for a moment."""
+        """Yield reports for ever. `None` means that no camera has reported for a moment."""
         looked_s = time.monotonic()
         while True:
             running = [reader for reader in self._readers.values() if reader.is_running]
@@ -85,6 +87,8 @@ class LiveCameras:
 
 
 class _Reader:
+    """The parent's handle on one camera's reader process."""
+
     def __init__(self, name: str, camera: CameraConfig) -> None:
         self._name, self._camera = name, camera
         self._process: subprocess.Popen[bytes] | None = None

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from appliance.camera.frames import DepthFrame
-from appliance.compiled import Floats, Mask
-from appliance.face.atlas import Atlas
-from appliance.face.locate import QUICK, THOROUGH
-from appliance.face.posed import Posed
-from appliance.face.search import CLEARLY_NEARER_MM, SURE_ODDS, faces_in
+from appliance.recognition.compiled import Floats, Mask
+from appliance.recognition.face.atlas import Atlas
+from appliance.recognition.face.locate import QUICK, THOROUGH
+from appliance.recognition.face.posed import Posed
+from appliance.recognition.face.search import CLEARLY_NEARER_MM, SURE_ODDS, faces_in
 from appliance.scan.arrays import Scan
 
 _OVERVIEW_ANGLE = 0.022  # radians between the pixels of the overview: 11 mm at half a metre
@@ -28,7 +28,7 @@ _NO_TRIANGLES = np.empty((0, 3), np.int32)
 
 @dataclass
 class Lookout:
-    """For one camera. It searches only what is within `reach_mm`, and only when that has changed."""
+    """One camera's face detector. It searches only within `reach_mm`, and only when the view has changed."""
 
     atlas: Atlas
     reach_mm: float
@@ -81,7 +81,7 @@ class Lookout:
 
 
 def _rivals(frame: DepthFrame, step: int, overview: Floats, nose_mm: Floats) -> Mask:
-    """The pixels of an overview that are about as near as this nose, but not on its head."""
+    """The pixels of an overview that are about as near as this nose, but not on the same head."""
     near, half_mm = overview < CLEARLY_NEARER_MM - nose_mm[2], np.array([90, 90, 0])
     top, bottom, left, right = (
         max(edge // step, 0) for edge in frame.box_around(np.array([nose_mm - half_mm, nose_mm + half_mm]))

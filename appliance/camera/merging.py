@@ -6,9 +6,9 @@ import numpy as np
 
 from appliance.camera.fusion import Layer
 from appliance.camera.track import Track
-from appliance.face import grid
-from appliance.face.pose import inverse, moved
-from appliance.face.surface import mesh_of
+from appliance.recognition.face import grid
+from appliance.recognition.face.pose import inverse, moved
+from appliance.recognition.face.surface import mesh_of
 from appliance.scan.arrays import Scan
 
 _LONGEST_EDGE_MM = 12.0

@@ -4,16 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 
+from appliance.access.entry.hints import Hint
 from appliance.camera.doorway import Approach, Doorway
 from appliance.camera.frames import DepthFrame
 from appliance.camera.merging import merged
 from appliance.camera.track import Track
-from appliance.guidance import Hint
 from appliance.reasons import Reason, Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan
 
-# Why a face that was followed was never sent, by the last thing that its owner was told.
+# Why a tracked face was never sent, by the last hint that was given.
 _UNSENT = {
     Hint.ONE_AT_A_TIME: Reason.TWO_FACES,
     Hint.LOOK_HERE: Reason.TURNED,
@@ -39,7 +39,7 @@ def one_scan(frames: Iterable[DepthFrame], recogniser: Recogniser) -> Scan:
     for other in others:
         is_same = doorway.is_same_person(scan, merged(other, [], -math.inf)[0])
         others_frames += len(other.layers) * (is_same is False)
-        if others_frames > 1:  # one frame can be too noisy to know its own face by
+        if others_frames > 1:  # a single frame can be too noisy to match its own face
             raise Refusal(Reason.TWO_FACES)
         if is_same:
             theirs.append(other)

@@ -13,8 +13,8 @@ from contextlib import suppress
 import msgspec
 
 from appliance.camera import realsense
-from appliance.config import CameraConfig
-from appliance.orphans import die_with_parent
+from appliance.config.schema import CameraConfig
+from appliance.system.orphans import die_with_parent
 
 _RETRY_S = 2.0
 _MOST_CHARACTERS = 600

@@ -6,7 +6,7 @@ MOST_BYTES = 4096
 
 
 class FrameInfo(msgspec.Struct, frozen=True):
-    """The shared memory now holds this frame's pixels, until the reader is asked for the next."""
+    """A frame's metadata. Its pixels are in shared memory until the reader is asked for the next."""
 
     pinhole: tuple[float, float, float, float]  # fx, fy, cx, cy
     unit_mm: float

@@ -9,17 +9,19 @@ from typing import Any
 import pyrealsense2 as rs
 
 from appliance.camera.reader_messages import FrameInfo
-from appliance.config import CameraConfig
+from appliance.config.schema import CameraConfig
 
-_FOREVER_MS = 3_600_000  # it is the process that takes the frames that notices silence
+_FOREVER_MS = 3_600_000  # no real timeout: the parent process detects silence
 
 
 class CameraError(RuntimeError):
-    """The SDK's own errors are `RuntimeError`s too."""
+    """A camera cannot be found or opened. It is a `RuntimeError`, as the SDK's own errors are."""
 
 
 @dataclass(frozen=True)
 class Stream:
+    """A camera's open depth stream."""
+
     _queue: Any
     _pinhole: tuple[float, float, float, float]
     _unit_mm: float
@@ -86,7 +88,7 @@ def _depth_profile(device: Any, camera: CameraConfig) -> tuple[Any, Any]:
 
 
 def _set_options(sensor: Any, camera: CameraConfig) -> None:
-    """A camera keeps what another program has set. The preset comes first, since it changes the rest."""
+    """Set every option, as a camera keeps old ones. The preset comes first, since it changes the rest."""
     options = {
         rs.option.visual_preset: int(getattr(rs.rs400_visual_preset, camera.preset)),
         rs.option.enable_auto_exposure: 1,
@@ -111,5 +113,5 @@ def _captured_s(frame: Any) -> float:
 
 
 def _quietly(end: Any) -> None:
-    with suppress(RuntimeError):  # the camera has gone, which the first error says better
+    with suppress(RuntimeError):  # the camera is gone, and the first error explains that better
         end()

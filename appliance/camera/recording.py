@@ -20,6 +20,8 @@ _MOST_JSON_BYTES = 65_536
 
 
 class _Described(msgspec.Struct):
+    """The content of `intrinsic.json`."""
+
     width: int
     height: int
     intrinsic_matrix: Annotated[list[float], msgspec.Meta(min_length=9, max_length=9)]  # by columns
@@ -28,7 +30,7 @@ class _Described(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Recording:
-    """Its methods raise a `ScanError` that names the file at fault."""
+    """A folder of recorded depth frames. Its methods raise a `ScanError` that names the file at fault."""
 
     intrinsics: Intrinsics
     size: tuple[int, int]  # width and height

@@ -9,13 +9,13 @@ from appliance.camera.live import Report
 from appliance.camera.recording import FRAMES_PER_S, Recording
 from appliance.camera.view import REACH_MM
 
-# Any faster, and people seem to run and never to stand. So only frames with nothing near are hurried.
+# Any faster, and people never seem to stand still. So only frames with nothing near are played faster.
 FASTEST_CAMERA_FPS = 30
 _MOST_LAG_S = 0.5  # a computer that falls further behind plays more slowly
 
 
 def replayed(recordings: Mapping[str, Recording], fps: int) -> Iterator[Report]:
-    """All begin together. Raises `ScanError`."""
+    """Play the recordings in real time, all starting together. Raises `ScanError`."""
     captured_s = time.monotonic()
     for number in range(max(len(recording.files) for recording in recordings.values())):
         frames = {name: each.frame(number) for name, each in recordings.items() if number < len(each.files)}

@@ -25,7 +25,7 @@ _TIMEOUT_S = 3.0
 
 
 class Reporter:
-    """The thread sends only what it is given, so a process that hangs falls silent."""
+    """The thread that sends reports. It has no heartbeat of its own, so a hung process goes silent."""
 
     def __init__(self, place: Path | Pairing) -> None:
         self._place = place
@@ -36,7 +36,10 @@ class Reporter:
         self._thread.start()
 
     def post(self, report: CameraReport, now_s: float) -> None:
-        """It is sent if it has news, or once a second. Only the last is waited for."""
+        """Queue a report if it has changed, or once a second.
+
+        Only the final report blocks until it is sent.
+        """
         if report != self._previous or now_s >= self._previous_s + _HEARTBEAT_S:
             self._previous, self._previous_s = report, now_s
             self._queue.put(report)

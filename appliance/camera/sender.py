@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from appliance.access.entry.hints import Hint, SteadyHint
 from appliance.camera.condition import Condition
 from appliance.camera.doorway import Approach, Doorway, Offer
 from appliance.camera.frames import DepthFrame, Intrinsics
@@ -18,7 +19,6 @@ from appliance.camera.reporter import Reporter, as_reported
 from appliance.camera.stands import Stands
 from appliance.camera.warm_up import warm_up
 from appliance.errors import Unreachable
-from appliance.guidance import Hint, SteadyHint
 from appliance.protocol.arrays import pack_scan
 from appliance.protocol.messages import (
     MOST_CAMERAS,
@@ -28,16 +28,16 @@ from appliance.protocol.messages import (
 )
 from appliance.protocol.scanner import OpenAttempt, Scanner
 from appliance.reasons import Reason, Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
+from appliance.recognition.verdict import ANYWHERE, Zone
 from appliance.scan.limits import ScanError
-from appliance.verdict import ANYWHERE, Zone
 
 _BETWEEN_REPORTS_S = 0.18
 
 
 @dataclass
 class _Visitor:
-    """What the door has been sent of one approach, and what it has said."""
+    """The sender's state for one approach: its connection, and what was sent and answered."""
 
     approach: Approach
     line: ExitStack = field(default_factory=ExitStack)
@@ -53,7 +53,10 @@ class _Visitor:
 
 
 class DepthSender:
-    """For one door, and one thread. An absent daemon gives the outcome `not_ready`, and ends nothing."""
+    """A scanner client that turns one door's depth frames into attempts. Use it from one thread.
+
+    If the daemon is absent, the outcome is `not_ready`, and the sender goes on.
+    """
 
     def __init__(
         self, scanner: Scanner, zone: Zone = ANYWHERE, cameras: Iterable[str] = (), *, simulated: bool = False
@@ -68,7 +71,7 @@ class DepthSender:
         self._bystanders: dict[Approach, _Visitor] = {}
         self._outcomes: list[Decision] = []
         self._conditions = {name: Condition(scanner.clock()) for name in cameras}
-        # Silence counts up to a few frames ago: after a hold-up here, other cameras' frames may be waiting.
+        # Check for silence as of a few frames ago: after a stall here, other cameras' frames may be queued.
         self._recent_s = deque([-math.inf], maxlen=8)
         self._stands = defaultdict[str, Stands](Stands)
         self._simulated = simulated
@@ -80,7 +83,7 @@ class DepthSender:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        """After an unforeseen error it says no goodbye, so that the daemon shows a fault."""
+        """Close. After an unexpected error it sends no final report, so that the daemon shows a fault."""
         for visitor in filter(None, [self._visitor, *self._bystanders.values()]):
             visitor.line.close()
         if isinstance(error, ScanError) or not isinstance(error, Exception):
@@ -190,7 +193,7 @@ class DepthSender:
         self._collect(wait=True)
         visitor = self._visitor = self._visitor or _Visitor(offer.approach)
         if visitor.has_had_a_turn and not visitor.attempt:
-            return  # the line broke, and a new attempt would be a second turn
+            return  # the connection broke, and reconnecting would give them a second attempt
         try:
             visitor.attempt = visitor.attempt or visitor.line.enter_context(self._scanner.attempt())
             visitor.attempt.send(
@@ -217,7 +220,7 @@ class DepthSender:
             self._hang_up(visitor, offer)
 
     def _answered(self, visitor: _Visitor, offer: Offer, decision: Decision) -> None:
-        """Once the attempt is over, scans still go under its name, since a badge may yet be shown."""
+        """Record a decision. Scans are still sent after the attempt is over, as a badge may yet be shown."""
         visitor.unanswered = None
         self._doorway.answered(offer, decision.reason, over=decision.over)
         if decision.reason not in (Reason.ATTEMPT_OVER, Reason.PASSING_BY):
@@ -255,5 +258,5 @@ class DepthSender:
 
 @lru_cache(MOST_CAMERAS)
 def _blank(shape: tuple[int, int]) -> NDArray[np.uint16]:
-    """What a frame that repeats another is taken to show."""
+    """An empty frame, used in place of one that repeats another."""
     return np.zeros(shape, np.uint16)

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from appliance.access.entry.hints import Hint
 from appliance.camera.frames import DepthFrame
 from appliance.camera.live import Report
 from appliance.camera.view import View
 from appliance.camera.warm_up import warm_up
-from appliance.compiled import Floats
-from appliance.config import CameraKind
-from appliance.guidance import Hint
-from appliance.recognise import Recogniser
-from appliance.verdict import Zone
+from appliance.config.schema import CameraKind
+from appliance.recognition.compiled import Floats
+from appliance.recognition.recogniser import Recogniser
+from appliance.recognition.verdict import Zone
 
 # Where people should stand. Nearer, the camera loses the nose or the chin. Further, its noise grows quickly.
 _STAND_MM = {
@@ -26,6 +26,8 @@ _SETTLED_LAYERS = 10  # by then the person has stopped, and the measure of noise
 
 @dataclass(frozen=True)
 class FaceSeen:
+    """The measurements of the face that a camera tracks."""
+
     nose_mm: Floats
     distance_mm: float
     turn_deg: float
@@ -35,6 +37,8 @@ class FaceSeen:
 
 @dataclass(frozen=True)
 class Sighting:
+    """What one camera sees at one moment, or its problem."""
+
     camera: str
     problem: str = "no frame has come yet"  # empty with a frame
     frame: DepthFrame | None = None
@@ -44,7 +48,7 @@ class Sighting:
 
     @property
     def worth(self) -> int:
-        """As a picture: 1 for a frame, 2 with a face, and 3 if that face stands as it should."""
+        """Its rank as a picture: 1 for a frame, 2 with a face, and 3 if that face is well placed."""
         is_good = bool(self.face and self.face.is_settled and self.hint is Hint.HOLD_STILL)
         return bool(self.frame) + bool(self.face) + is_good
 
@@ -72,7 +76,7 @@ class Sighting:
 
 
 class Sightings:
-    """For each camera, the `latest` and the `best` so far. A recording has no kind."""
+    """The `latest` and the `best` sighting of each camera. A recording has no kind."""
 
     def __init__(self, kinds: Mapping[str, CameraKind | None], zone: Zone) -> None:
         warm_up(recogniser := Recogniser())

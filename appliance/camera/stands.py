@@ -3,16 +3,19 @@
 from collections import deque
 from statistics import median
 
+from appliance.access.entry.hints import Hint
 from appliance.camera.track import Track
 from appliance.camera.view import View
-from appliance.guidance import Hint
 
 _REMEMBERED = 25
 _LEAST_LAYERS = 3  # before a track's noise is known
 
 
 class Stands:
-    """Each face counts once, at the nearest place where it stood still, even if too far for a scan."""
+    """The distance and noise of recent faces.
+
+    Each face counts once, at the nearest place where it stood still, even if too far for a scan.
+    """
 
     def __init__(self) -> None:
         self._stands: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED)  # distance and noise

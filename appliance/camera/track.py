@@ -9,36 +9,36 @@ import numpy as np
 
 from appliance.camera.frames import DepthFrame
 from appliance.camera.fusion import Layer, fused
-from appliance.compiled import Floats, Mask
-from appliance.face import grid, icp
-from appliance.face.atlas import Atlas, core_of
-from appliance.face.pose import inverse, moved
-from appliance.face.posed import Posed
-from appliance.face.resample import outer_heights
+from appliance.recognition.compiled import Floats, Mask
+from appliance.recognition.face import grid, icp
+from appliance.recognition.face.atlas import Atlas, core_of
+from appliance.recognition.face.pose import inverse, moved
+from appliance.recognition.face.posed import Posed
+from appliance.recognition.face.resample import outer_heights
 
 LAYER_S = 0.095  # frames closer together than this share a layer, so a fast camera costs no more to fuse
 MOST_LAYERS = 60
 MOVE_MM = 30.0  # how far from where it was expected a face is still looked for
 _FIT_POINTS = 1500
-_FADING = np.float32(0.85)  # of the surface that frames are laid on, with each new layer
+_FADING = np.float32(0.85)  # decay of the running mean, with each new layer
 _ROUNDS = np.array([(doubt_mm, 99) for doubt_mm in (12, 7, 3.5, 1.5, 0.7, 0.3)], float)
 _CORNERS = np.array(list(product((-70.0, 70), (-77.0, 95), (-65.0, 10))))  # of a box round the face
 
 
 @dataclass(frozen=True)
 class Fit:
-    """Points, laid on a track's face."""
+    """The result of aligning points with a track's face."""
 
     pose: Floats  # from their axes to the face's frame
     layer: Layer
     agreement: float  # the share of them that lie on the face
-    shown: float  # the share of the face's firm part that they cover
-    noise_mm: float  # how far their small lumps are from the face
-    misfit_mm: float  # and how far their broad shape is, on its firm part
+    shown: float  # the share of the face's rigid part that they cover
+    noise_mm: float  # their fine-scale difference from the face
+    misfit_mm: float  # their coarse-scale difference, on its rigid part
 
 
 class Track:
-    """Frames are laid on the running mean of those before them, by the part of the face that moves least."""
+    """One tracked face. Each frame is aligned with the running mean, by the face's most rigid part."""
 
     def __init__(self, frame: DepthFrame, posed: Posed, atlas: Atlas) -> None:
         self.pose, self.seen_s = posed.pose, frame.captured_s
@@ -81,7 +81,7 @@ class Track:
         """Improves `pose` in place. Each point counts as much as `weight`."""
         some = np.ascontiguousarray(
             points[:: len(points) // _FIT_POINTS | 1]
-        )  # odd, to fall in no one column
+        )  # an odd stride, so that the sample is not all in one column
         _, _, agreeing, total = icp.fit(some, pose, self._target, _ROUNDS)
         layer = self._layer(points, weight, pose)
         return Fit(pose, layer, agreeing / (total + 20), *self._compare(layer))
@@ -96,7 +96,7 @@ class Track:
         self.seen_s = captured_s
 
     def fuse(self, fit: Fit) -> None:
-        """The frame to which the face has just moved."""
+        """Add the frame that `move` was just called with."""
         self.noise_mm += (fit.noise_mm - self.noise_mm) * (0.4 if self.noise_mm else 1)
         begun_s, last = self.layers[-1]
         if self.seen_s < begun_s + LAYER_S:
@@ -145,7 +145,7 @@ def _points_near(frame: DepthFrame, pose: Floats) -> tuple[Floats, float]:
 
 
 def _firmness(pitch_mm: float) -> Floats:
-    """From 1 on the brow and the nose to nearly 0 on the mouth and the jaw."""
+    """How rigid each cell is: from 1 on the brow and the nose to nearly 0 on the mouth and the jaw."""
     x, y = grid.centres(pitch_mm)
     lowest_mm = -10 + 0.3 * np.maximum(np.abs(x) - 12, 0)  # a smile lifts the cheeks
     return np.asarray(0.05 + 0.95 / (1 + np.exp((lowest_mm - y) / 5)), np.float32)

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from appliance.access.entry.hints import Hint
 from appliance.camera.frames import DepthFrame
 from appliance.camera.lookout import Lookout
 from appliance.camera.track import MOVE_MM, Fit, Track
-from appliance.compiled import Floats
-from appliance.face.atlas import Atlas
-from appliance.face.locate import HEAD_MM
-from appliance.face.pose import inverse
-from appliance.face.posed import Posed
-from appliance.face.search import CLEARLY_NEARER_MM, SURE_ODDS
-from appliance.guidance import Hint
-from appliance.verdict import Zone
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face.atlas import Atlas
+from appliance.recognition.face.locate import HEAD_MM
+from appliance.recognition.face.pose import inverse
+from appliance.recognition.face.posed import Posed
+from appliance.recognition.face.search import CLEARLY_NEARER_MM, SURE_ODDS
+from appliance.recognition.verdict import Zone
 
 REACH_MM = 1200.0  # no camera measures a face further away, so nothing there is looked at
 MOST_TURN_DEG = 50.0
@@ -34,6 +34,8 @@ _WAITING_S = 0.6  # something that has been near for this long, with no face to 
 
 @dataclass
 class View:
+    """One camera's tracking state: the face that it follows, and the hint for that person."""
+
     atlas: Atlas
     zone: Zone
     track: Track | None = None

@@ -4,8 +4,8 @@ import numpy as np
 
 from appliance.camera.frames import DepthFrame, Intrinsics
 from appliance.camera.playback import one_scan
-from appliance.face import grid
-from appliance.recognise import Recogniser
+from appliance.recognition.face import grid
+from appliance.recognition.recogniser import Recogniser
 
 _DISTANCE_MM = 800.0
 _BORDER_PX = 20

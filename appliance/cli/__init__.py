@@ -48,6 +48,8 @@ COMMANDS = {
 
 
 class _Commands(LazyGroup):
+    """The top-level group. It turns setup and connection errors into exit statuses."""
+
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from appliance import learned
 from appliance.cli.files import OutputFile
 from appliance.cli.output import Exit, json_option, show
 from appliance.cli.scans import SCAN_FILE, scans_argument, units_option
-from appliance.config import DoorConfig
+from appliance.config.schema import DoorConfig
 from appliance.errors import failing_to
-from appliance.face.find import Face, find_face, refused_face
-from appliance.face.quality import Quality, require_enrolable
 from appliance.reasons import Reason, Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition import learned
+from appliance.recognition.face.find import Face, find_face, refused_face
+from appliance.recognition.face.quality import Quality, require_enrolable
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan
 from appliance.scan.limits import ScanError
 from appliance.scan.units import Unit
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Inspection:
-    """Points and the normal are in the file's axes, in mm."""
+    """The result of `inspect` for one scan. Points and the normal are in the file's axes, in mm."""
 
     scan: str
     usable: bool = False
@@ -44,6 +44,8 @@ class _Inspection:
 
 @dataclass(frozen=True)
 class _Comparison:
+    """The result of `compare`."""
+
     match: bool = False
     score: float | None = None
     threshold: float | None = None

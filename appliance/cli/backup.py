@@ -5,17 +5,17 @@ from pathlib import Path
 
 import click
 
-from appliance.backup import back_up
+from appliance.backup.make import back_up
+from appliance.backup.restore import restoration
 from appliance.cli.output import Exit, confirm, json_option, show, yes_option
 from appliance.cli.refusals import operator
 from appliance.cli.secret import secret_option
 from appliance.cli.site import config_option, config_path_option, usable_config
-from appliance.config import Config
+from appliance.config.schema import Config
 from appliance.errors import Unreachable, failing_to
 from appliance.protocol.connection import RequestRefused
-from appliance.protocol.messages import Note, Noted
+from appliance.protocol.messages import LogNote, Noted
 from appliance.protocol.operator import Operator, local_user
-from appliance.restore import restoration
 
 
 @click.command()
@@ -40,7 +40,7 @@ def backup(target: str | None, rolling: bool, path: Path, as_json: bool) -> None
     with failing_to("make the backup"):
         made = back_up(path, Path(target or config.backup.folder or ""), rolling=rolling)
     with suppress(Unreachable, RequestRefused):
-        Operator(config.sockets.operator).ask(Note("backed_up"), Noted)
+        Operator(config.sockets.operator).ask(LogNote("backed_up"), Noted)
     name = click.format_filename(made.path)
     line = f"Wrote {name}. It opens with the site's recovery secret."
     lines = [line, *(f"Deleted {click.format_filename(old)}, which had expired." for old in made.expired)]
@@ -87,12 +87,12 @@ def restore(path: Path, folder: Path, secret: str, yes: bool, as_json: bool) -> 
 def reviewed(config: Config, as_json: bool) -> None:
     """Say that you have checked who may enter since the restore, so that `status` stops asking."""
     with operator(config, as_json) as daemon:
-        daemon.ask(Note("reviewed"), Noted)
+        daemon.ask(LogNote("reviewed"), Noted)
     show({"reviewed": True}, "The review is logged.", as_json=as_json)
 
 
 def _is_bare_mount_point(folder: Path, store: Path) -> bool:
-    """Root could write there, onto the SD card, where a backup is hidden and never expires."""
+    """Whether it looks like an unmounted mount point, where a backup would be hidden and never expire."""
     with failing_to("make the backup"):
         place, stored = folder.stat(), store.stat()
     return place.st_dev == stored.st_dev and place.st_uid == 0 and stored.st_uid != 0

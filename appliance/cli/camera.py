@@ -20,9 +20,9 @@ from appliance.cli.site import config_path_option, pairing_option, usable_config
 from appliance.cli.stopping import until_stopped
 from appliance.errors import SetupError
 from appliance.protocol.connection import Pairing
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
+from appliance.recognition.verdict import ANYWHERE
 from appliance.scan.limits import ScanError
-from appliance.verdict import ANYWHERE
 
 _MOST_CAMERAS = 3
 _LOOK_S, _MOST_RECORDED_S = 10, 20  # a recording waits in memory until it is whole

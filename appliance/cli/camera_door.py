@@ -4,26 +4,27 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from appliance.access.entry.hints import Hint
 from appliance.camera.live import LiveCameras, Report
 from appliance.camera.recording import FRAMES_PER_S
 from appliance.camera.replay import FASTEST_CAMERA_FPS, replayed
 from appliance.camera.sender import DepthSender
 from appliance.cli.camera_source import Source
 from appliance.cli.output import show, warn
-from appliance.config import Config, load_config
-from appliance.daemon.supervisor import notifier
+from appliance.config.loading import load_config
+from appliance.config.schema import Config
+from appliance.daemon.watchdog import notifier
 from appliance.errors import SetupError
-from appliance.guidance import Hint
 from appliance.protocol.connection import Pairing
 from appliance.protocol.messages import Decision
 from appliance.protocol.scanner import Scanner
-from appliance.verdict import Zone
+from appliance.recognition.verdict import Zone
 
 _CHORES_EVERY_S = 1.0
 
 
 def serve(config: Config, path: Path, pairing: Pairing | None, as_json: bool) -> None:
-    """For ever. It starts afresh when its settings change."""
+    """Run the cameras for ever, restarting them when their settings change."""
     notify = notifier() or (lambda _: None)
     while True:
         config = _serve_until_changed(config, path, pairing, notify, as_json)
@@ -100,12 +101,14 @@ def _tell_of_faults(before: dict[str, str], now: dict[str, str]) -> None:
 
 
 class _ConfigWatch:
+    """A watch for changes to the config's file."""
+
     def __init__(self, path: Path, config: Config) -> None:
         self._path, self.config = path, config
         self._written_ns: int | None = None
 
     def has_changed(self) -> bool:
-        """In what the cameras use. A file that has an error changes nothing, and `status` tells of it."""
+        """Whether the cameras' settings changed. A file with an error is ignored, and `status` reports it."""
         try:
             if (written_ns := self._path.stat().st_mtime_ns) == self._written_ns:
                 return False

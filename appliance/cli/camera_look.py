@@ -20,9 +20,9 @@ from appliance.cli.camera_source import Source
 from appliance.cli.output import Exit, show, warn
 from appliance.cli.stopping import until_stopped
 from appliance.errors import SetupError, failing_to
-from appliance.files import whole_file
 from appliance.pictures.camera_view import screen
-from appliance.verdict import Zone
+from appliance.recognition.verdict import Zone
+from appliance.system.files import whole_file
 
 _REDRAW_S = 0.25
 _HOME, _CLEAR_LINE, _CLEAR_BELOW = "\x1b[H", "\x1b[K", "\x1b[J"
@@ -38,7 +38,7 @@ def look(
     record: Path | None,
     as_json: bool,
 ) -> None:
-    """Ctrl-C ends it early, and what it has by then is saved."""
+    """Watch the cameras. Ctrl-C ends it early, and what it has by then is saved."""
     for path in filter(None, (png, record)):
         if not path.parent.is_dir():
             raise SetupError(f"there is no folder {click.format_filename(path.parent)}")

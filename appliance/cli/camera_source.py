@@ -8,13 +8,13 @@ from typing import Self
 from appliance.camera.live import LiveCameras, Report
 from appliance.camera.recording import Recording
 from appliance.camera.replay import replayed
-from appliance.config import CameraConfig, CameraKind, Config
+from appliance.config.schema import CameraConfig, CameraKind, Config
 from appliance.errors import SetupError
 
 
 @dataclass(frozen=True)
 class Source:
-    """It has either `cameras` or `recordings`, by name."""
+    """A source of frames: either live `cameras` or `recordings`, by name."""
 
     cameras: Mapping[str, CameraConfig]
     recordings: Mapping[str, Recording]

@@ -15,11 +15,11 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 from appliance.cli.output import json_option, show
 from appliance.cli.site import config_path_option
 from appliance.cli.text import text
-from appliance.config import load_config
-from appliance.config_text import change_config
+from appliance.config.editing import change_config
+from appliance.config.loading import load_config
 from appliance.errors import failing_to
-from appliance.files import editing, write_whole
-from appliance.keys import Keys
+from appliance.keys.folder import Keys
+from appliance.system.files import editing, write_whole
 
 _DAYS = 820  # the longest that every browser accepts of a certificate that its user has installed
 

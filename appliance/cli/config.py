@@ -10,9 +10,10 @@ from appliance.cli.output import json_option, show
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option, config_path_option
 from appliance.cli.text import text
-from appliance.config import KEYS, Config, flattened, load_config
-from appliance.config_fallback import as_served
-from appliance.config_text import change_config, settings_in
+from appliance.config.editing import change_config, settings_in
+from appliance.config.fallback import as_served
+from appliance.config.loading import load_config
+from appliance.config.schema import KEYS, Config, flattened
 from appliance.errors import NoDaemon
 
 

@@ -15,8 +15,8 @@ from appliance.cli.kiosk import describe
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.refusals import exit_if_refused
 from appliance.cli.stopping import until_stopped
-from appliance.keys import Keys
-from appliance.logins import Logins
+from appliance.keys.folder import Keys
+from appliance.keys.logins import Logins
 from appliance.protocol.arrays import pack_scan
 from appliance.protocol.messages import Decision
 from appliance.scan.arrays import Scan

@@ -10,7 +10,7 @@ from appliance.doctor import examine
 from appliance.doctor.bundle import bundle
 from appliance.doctor.findings import State
 from appliance.errors import failing_to
-from appliance.files import write_whole
+from appliance.system.files import write_whole
 
 _COLOURS = {State.OK: "green", State.NOTE: "yellow", State.FAILED: "red"}
 

@@ -7,18 +7,18 @@ from pathlib import Path
 import click
 from msgspec.structs import asdict
 
+from appliance.access.records import DoorMode
 from appliance.cli.lazy import LazyGroup
 from appliance.cli.output import json_option, show, warn
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option, config_path_option
-from appliance.config import Config
-from appliance.config_fallback import configs_for_locking
+from appliance.config.fallback import configs_for_locking
+from appliance.config.schema import Config
 from appliance.errors import NoDaemon, Unreachable, failing_to
-from appliance.files import set_mark
 from appliance.protocol.messages import DoorStatus
-from appliance.records import DoorMode
+from appliance.system.files import set_mark
 
-_ANSWER_S = 5.0  # after this, a lockdown is left as a mark
+_ANSWER_S = 5.0  # after this, a lockdown is written as a marker file
 
 door = LazyGroup(
     "door",
@@ -78,7 +78,7 @@ def normal(path: Path, as_json: bool) -> None:
 
 
 def _set_mode(configs: list[Config], mode: DoorMode, as_json: bool) -> None:
-    """The daemon is where its config said when it started, which need not be what the file says now."""
+    """Set the mode, trying each config's socket: the file may have changed since the daemon started."""
     *likely, last = configs
     for config in likely:
         with suppress(NoDaemon), operator(config, as_json) as daemon:

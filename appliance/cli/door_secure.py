@@ -8,8 +8,8 @@ import click
 
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.site import config_path_option
-from appliance.config import RelayConfig
-from appliance.config_fallback import configs_for_locking
+from appliance.config.fallback import configs_for_locking
+from appliance.config.schema import RelayConfig
 from appliance.devices import open_relay
 from appliance.devices.modbus import ModbusRelay
 from appliance.devices.port import PortBusy

@@ -11,12 +11,12 @@ import click
 from appliance.cli.door_secure import exit_on_relay_fault
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.site import config_option
-from appliance.config import Circuit, Config, Wire
+from appliance.config.schema import Circuit, Config, Wire
 from appliance.devices import connect_relay
 from appliance.devices.modbus import ModbusRelay
 from appliance.devices.relay import Relay
 from appliance.errors import SetupError
-from appliance.site import note_offline
+from appliance.new_site import note_offline
 
 _POLL_S = 0.04
 _PULSE_S = 2.0  # for the timer check: long enough that a slow host does not change its answer
@@ -91,7 +91,10 @@ def _off_before_and_after(relay: Relay, channels: list[int]) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class _Walk:
-    """Each check returns what is wrong, or `None`. No question is asked while a coil has power."""
+    """The checks of `door test`.
+
+    Each returns what is wrong, or `None`. No question is asked while a coil has power.
+    """
 
     relay: Relay
     config: Config
@@ -221,7 +224,7 @@ def _wait_for(step: str) -> None:
 
 
 def _within(wait_s: float, is_so: Callable[[], bool], steady_s: float = 0.0) -> bool:
-    """Whether it comes to be so in time, and stays so for `steady_s`."""
+    """Whether the condition becomes true in time, and stays true for `steady_s`."""
     deadline_s = time.monotonic() + wait_s
     since_s = None
     while (now_s := time.monotonic()) < deadline_s:

@@ -10,8 +10,8 @@ import click
 from msgspec.structs import asdict
 from msgspec.structs import replace as replaced
 
+from appliance.access.entry.hints import Hint
 from appliance.access.terms import Terms
-from appliance.cli.foresight import Foresight
 from appliance.cli.output import Exit, confirm, json_option, show, warn, yes_option
 from appliance.cli.people import describe
 from appliance.cli.refusals import operator
@@ -19,17 +19,16 @@ from appliance.cli.scans import SCAN_FILE, units_option
 from appliance.cli.site import config_option
 from appliance.cli.terms import terms_options
 from appliance.cli.text import text
-from appliance.config import Config
+from appliance.config.schema import Config
 from appliance.errors import Unreachable
-from appliance.guidance import Hint
 from appliance.protocol.kiosk import notices
 from appliance.protocol.messages import SCANS_IN_A_TURN, CaptureScans, Enrol, Enrolled, EnrolMode, Guidance
 from appliance.protocol.operator import Operator
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
+from appliance.recognition.verdict import MAX_CAPTURES
 from appliance.scan.limits import ScanError
 from appliance.scan.units import Unit
-from appliance.verdict import MAX_CAPTURES
 
 
 @click.command()
@@ -102,9 +101,9 @@ def enrol(
     )
     with operator(config, as_json, paths) as daemon:
         if live:
-            if refusals := Foresight(daemon, config).refusals(order, count):
-                raise refusals[0]
-            capture = CaptureScans(count, timeout_s, not lookalike, None if mode is EnrolMode.NEW else name)
+            person = daemon.enrol_with(replaced(order, dry_run=True, planned_scans=count)).person
+            order = replaced(order, id=None if mode is EnrolMode.NEW else person.id)
+            capture = CaptureScans(count, timeout_s, not lookalike, order.id)
             order = replaced(order, surfaces=_capture(daemon, capture, config.sockets.events))
             confirm(f"Save these as the face of {name}?", yes)
         enrolled = _enrol(daemon, order, scans, may_ask=sys.stdin.isatty())
@@ -174,7 +173,7 @@ def _capture(daemon: Operator, order: CaptureScans, events: Path) -> tuple[bytes
 
 
 def _show_progress(events: Path, is_done: Callable[[], bool]) -> None:
-    """A line for each tenth."""
+    """Print a line for each 10% of the capture."""
     shown = 0
     with suppress(Unreachable), notices(events) as stream:
         while not is_done():

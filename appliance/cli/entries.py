@@ -9,7 +9,7 @@ from appliance.cli.output import json_option, show, warn
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option
 from appliance.cli.text import text
-from appliance.config import Config
+from appliance.config.schema import Config
 
 
 @click.command()
@@ -25,9 +25,11 @@ def entries(name: str, day: datetime | None, forget: bool, config: Config, as_js
         local = {time: time.astimezone(config.site.time_zone) for time in person.kept_entries}
         chosen = [time for time in local if not day or local[time].date() == day.date()]
         if forget:
-            daemon.forget_entries(name, chosen if day else None)
+            daemon.forget_entries(person.id, chosen if day else None)
         shows_pictures = chosen and not (forget or as_json) and sys.stdout.isatty()
-        surfaces = {each.time: each.surface for each in daemon.export(name).entries} if shows_pictures else {}
+        surfaces = (
+            {each.time: each.surface for each in daemon.export(person.id).entries} if shows_pictures else {}
+        )
     for time in chosen:
         if time in surfaces:
             from appliance.pictures.preview import preview_text

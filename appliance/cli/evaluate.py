@@ -21,13 +21,12 @@ from rich.markup import escape
 from rich.progress import track
 from rich.table import Table
 
-from appliance.access.attempts import risk_per_frame
+from appliance.access.entry.attempt import risk_per_frame
 from appliance.cli.files import OutputFile
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.scans import units_option
 from appliance.cli.text import as_cell
-from appliance.compiled import Floats, Ints, Mask
-from appliance.config import AttemptConfig, DoorConfig
+from appliance.config.schema import AttemptConfig, DoorConfig
 from appliance.errors import SetupError
 from appliance.evaluation import plots
 from appliance.evaluation.dataset import Dataset, read_dataset
@@ -35,7 +34,8 @@ from appliance.evaluation.rates import Rate
 from appliance.evaluation.summary import Summary, kinds_of, summarise
 from appliance.evaluation.trials import PROFILES, Method, Trials, run_trials
 from appliance.reasons import Reason
-from appliance.recognise import Recogniser
+from appliance.recognition.compiled import Floats, Ints, Mask
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan
 from appliance.scan.recordings import is_recording
 from appliance.scan.units import Unit
@@ -53,7 +53,7 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _output(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
-    """Found out now, and not after an hour's work."""
+    """Check that the file can be written now, and not after an hour's work."""
     if path and not ctx.resilient_parsing and not os.path.lexists(path):
         with _writing(path):
             path.touch()

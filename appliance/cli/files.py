@@ -7,7 +7,7 @@ import click
 
 
 class OutputFile(click.Path):
-    """It replaces only a file of its own kind, so that a slip costs no scan, store or backup."""
+    """An output path. It overwrites only a file with its suffix, so a typo cannot destroy other data."""
 
     def __init__(self, suffix: str, *, allow_dash: bool = False) -> None:
         super().__init__(dir_okay=False, writable=True, allow_dash=allow_dash, path_type=Path)

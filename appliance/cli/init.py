@@ -7,9 +7,9 @@ import click
 
 from appliance.cli.output import json_option, show
 from appliance.cli.text import text
-from appliance.config import Driver
-from appliance.config_text import default_text, edited, settings_in
-from appliance.site import create_site
+from appliance.config.editing import default_text, edited, settings_in
+from appliance.config.schema import Driver
+from appliance.new_site import create_site
 
 
 @click.command()

@@ -9,7 +9,7 @@ from appliance.cli.refusals import exit_if_refused
 from appliance.cli.site import config_option
 from appliance.cli.terms import pin_option
 from appliance.cli.text import text
-from appliance.config import Config
+from appliance.config.schema import Config
 from appliance.protocol.kiosk import Kiosk, notices
 from appliance.protocol.messages import Answer, Decision, DoorStatus, Duress, Guidance, Notice
 

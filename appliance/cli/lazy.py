@@ -9,7 +9,7 @@ from click.shell_completion import CompletionItem
 
 
 class LazyGroup(click.Group):
-    """`modules` gives, for each command, its module in this package and its summary."""
+    """A group of commands that are imported on demand. `modules` gives each one's module and summary."""
 
     def __init__(self, *args: Any, modules: Mapping[str, tuple[str, str]], **options: Any) -> None:
         super().__init__(*args, **options)

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import click
 
+from appliance.access.records import Event, EventFilter
 from appliance.cli.files import OutputFile
 from appliance.cli.output import Exit, json_option, show, show_all
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option
 from appliance.cli.text import as_cell, text
-from appliance.config import Config
+from appliance.config.schema import Config
 from appliance.errors import failing_to
-from appliance.files import whole_file
-from appliance.records import Event, EventFilter
+from appliance.system.files import whole_file
 
 
 @click.command()
@@ -69,7 +69,7 @@ def log(
 
 
 def _verify(config: Config, as_json: bool) -> Exit:
-    """From the files, so that it works with the daemon down, and a long log never slows the door."""
+    """Verify from the files, so that it works with the daemon down, and a long log never slows the door."""
     from appliance.store.database import read_store
 
     with failing_to("read the log"):
@@ -85,7 +85,7 @@ def _verify(config: Config, as_json: bool) -> Exit:
 
 
 def _write_csv(events: Iterable[Event], path: Path, zone: tzinfo | None) -> None:
-    """With a byte-order mark, without which spreadsheets garble accents."""
+    """Write CSV with a byte-order mark, without which spreadsheets garble accents."""
     opened = nullcontext(sys.stdout.buffer) if str(path) == "-" else whole_file(path)
     with failing_to(f"write {path}"), opened as file:
         rows = csv.writer(codecs.getwriter("utf-8-sig")(file))

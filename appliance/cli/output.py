@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Exit(IntEnum):
-    """With several results, the highest wins."""
+    """A command's exit status. With several results, the highest wins."""
 
     DONE = 0  # also granted, or matched
     REFUSED = 1  # denied, no match, or a scan refused

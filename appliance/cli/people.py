@@ -1,18 +1,18 @@
 """`people`, `change`, `withdraw` and `remove`."""
 
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 
 import click
 import msgspec
 
+from appliance.access.records import Person
 from appliance.access.terms import Terms
 from appliance.cli.output import confirm, json_option, show, show_all, yes_option
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option
 from appliance.cli.terms import terms_options
 from appliance.cli.text import text
-from appliance.config import Config
-from appliance.records import Person
+from appliance.config.schema import Config
 
 _CLEARED: dict[str, dict[str, object]] = {
     "badge": {"badge": None},
@@ -72,7 +72,7 @@ def withdraw(name: str, yes: bool, config: Config, as_json: bool) -> None:
     confirm(f"Erase the face of {name}? This cannot be undone.", yes)
     with operator(config, as_json) as daemon:
         person = daemon.withdraw(name)
-    way_in = "They may use their" if person.badge and person.has_pin else "To get in, they need a"
+    way_in = "They may use their" if person.has_a_way_in else "To get in, they need a"
     show(person, f"Erased the face of {person.name}. {way_in} badge and PIN.", as_json=as_json)
 
 
@@ -98,8 +98,8 @@ def describe(person: Person, config: Config, width: int = 0) -> str:
         person.badge and f"badge {person.badge}",
         "PIN" if person.has_pin else None,
         f"from {person.valid_from.astimezone(zone):%F %R}" if person.valid_from else None,
-        _ending(person.valid_until.astimezone(zone)) if person.valid_until else None,
-        None if person.scans or (person.badge and person.has_pin) else "NO WAY IN: needs a badge and a PIN",
+        _ending(person.valid_until.astimezone(zone), person.expired) if person.valid_until else None,
+        None if person.has_a_way_in else "NO WAY IN: needs a badge and a PIN",
         "long unlock" if person.long_unlock else None,
         "needs badge" if person.needs_badge else None,
         _learning(person, config) if person.learn_from_entries else None,
@@ -115,6 +115,6 @@ def _learning(person: Person, config: Config) -> str:
     return "agrees to learning, which is off at this site"
 
 
-def _ending(until: datetime) -> str:
+def _ending(until: datetime, expired: bool) -> str:
     said = f"through {until - timedelta(1):%F}" if until.time() == time() else f"until {until:%F %R}"
-    return f"{said} (EXPIRED)" if until < datetime.now(UTC) else said
+    return f"{said} (EXPIRED)" if expired else said

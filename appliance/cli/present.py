@@ -26,6 +26,8 @@ from appliance.scan_files import load_approaches, load_scan
 
 @dataclass(frozen=True)
 class _Result:
+    """The result of presenting one scan."""
+
     scan: str
     reason: Reason
     message: str
@@ -93,7 +95,7 @@ def _present_file(
 
 
 def _attempt(scanner: Scanner, scans: list[Scan], badge: str | None, pin: str | None) -> Decision:
-    """One person's scans, until the door has made up its mind."""
+    """Send one person's scans until the attempt is over."""
     captured_s = scanner.clock()
     with scanner.attempt(badge, pin) as attempt:
         for scan in scans:

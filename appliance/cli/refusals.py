@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from appliance.cli.output import Exit, show, warn
-from appliance.config import Config
+from appliance.config.schema import Config
 from appliance.protocol.connection import RequestRefused
 from appliance.protocol.operator import Operator
 from appliance.reasons import Reason, Refusal
@@ -29,6 +29,8 @@ _WRONG_CALLS = {
     Reason.NAME_TAKEN,
     Reason.BADGE_TAKEN,
     Reason.UNKNOWN_PERSON,
+    Reason.BAD_LOGIN,
+    Reason.BAD_PAIRING,
     Reason.TOO_MANY_SCANS,
 }
 
@@ -52,6 +54,6 @@ def exit_if_refused(paths: Sequence[Path] = (), *, as_json: bool) -> Iterator[No
 
 @contextmanager
 def operator(config: Config, as_json: bool, paths: Sequence[Path] = ()) -> Iterator[Operator]:
-    """The daemon's operator's side, whose refusals end the command."""
+    """A client of the operator's socket, whose refusals end the command."""
     with exit_if_refused(paths, as_json=as_json):
         yield Operator(config.sockets.operator)

@@ -10,31 +10,34 @@ from enum import StrEnum
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
-from appliance.access.identity import MAX_NAME_LENGTH, YES
-from appliance.cli.foresight import Foresight
+from appliance.access.identity import MAX_NAME_LENGTH, YES, name_key
+from appliance.access.records import DEFAULT_GROUP, Person, Timetable
+from appliance.access.terms import on_terms
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.refusals import operator
 from appliance.cli.scans import units_option
 from appliance.cli.site import config_option
 from appliance.cli.text import as_cell, text
-from appliance.config import Config
+from appliance.config.schema import Config
 from appliance.errors import failing_to
-from appliance.files import write_whole
 from appliance.protocol.connection import RequestRefused
 from appliance.protocol.messages import Enrol
 from appliance.protocol.operator import Operator
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
-from appliance.records import DEFAULT_GROUP, Person
 from appliance.roster.differences import another_face, differences
 from appliance.roster.rows import Row
 from appliance.roster.scans import find_scans
 from appliance.scan.limits import ScanError
 from appliance.scan.units import Unit
+from appliance.system.files import write_whole
 
 
-class Outcome(StrEnum):
+class RowOutcome(StrEnum):
+    """What happened to a row of the roster."""
+
     ENROLLED = "enrolled"
     READY = "ready"
     SKIPPED = "skipped"
@@ -43,9 +46,11 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Result:
+    """The result for one row, as it is printed and reported."""
+
     row: int
     name: str
-    outcome: Outcome
+    outcome: RowOutcome
     message: str
 
 
@@ -91,13 +96,14 @@ def roster(
     results: list[Result] = []
     with operator(config, as_json) as daemon:
         former = daemon.former_names(row.name[:MAX_NAME_LENGTH] for row in rows)
-        clerk = _Clerk(
-            daemon, Foresight(daemon, config), former, config.site.time_zone, consent, unit, dry_run
+        enrolled = {name_key(person.name): person for person in daemon.people()}
+        enroller = _Enroller(
+            daemon, enrolled, daemon.timetable(), former, config.site.time_zone, consent, unit, dry_run
         )
         _write_report(report, results)  # find out now if it cannot be written
         try:
             for count, row in enumerate(rows, 1):
-                results.append(result := Result(row.number, row.name, *clerk.handle(row)))
+                results.append(result := Result(row.number, row.name, *enroller.handle(row)))
                 said = f"row {row.number}, {row.name!r}: {result.outcome}. {result.message}"
                 show(result, f"[{count}/{len(rows)}] {said}", as_json=as_json)
         finally:
@@ -107,35 +113,44 @@ def roster(
         ", ".join(f"{n} {each}" for each, n in counts.items())
         + (". Nothing was changed." if dry_run else ".")
     )
-    raise SystemExit(Exit.REFUSED if counts[Outcome.REFUSED] else Exit.DONE)
+    raise SystemExit(Exit.REFUSED if counts[RowOutcome.REFUSED] else Exit.DONE)
 
 
 @dataclass(frozen=True)
-class _Clerk:
+class _Enroller:
+    """The handler of a roster's rows. `enrolled` holds those who were enrolled at the start, by name."""
+
     daemon: Operator
-    foresight: Foresight
+    enrolled: dict[str, Person]
+    timetable: Timetable
     former_names: set[str]
     zone: tzinfo | None
     consent: str | None
     unit: Unit | None
     dry_run: bool
 
-    def handle(self, row: Row) -> tuple[Outcome, str]:
+    def handle(self, row: Row) -> tuple[RowOutcome, str]:
         problems = list(row.problems)
         if not row.name:
-            return Outcome.REFUSED, " ".join(problems)
-        if person := self.foresight.enrolled(row.name):
-            outcome, message = Outcome.SKIPPED, self._compare(row, person, problems)
+            return RowOutcome.REFUSED, " ".join(problems)
+        if person := self.enrolled.get(name_key(row.name)):
+            outcome, message = RowOutcome.SKIPPED, self._compare(row, person, problems)
         else:
-            outcome, message = Outcome.READY if self.dry_run else Outcome.ENROLLED, self._enrol(row, problems)
-        return (Outcome.REFUSED, " ".join(problems)) if problems else (outcome, message)
+            outcome, message = (
+                RowOutcome.READY if self.dry_run else RowOutcome.ENROLLED,
+                self._enrol(row, problems),
+            )
+        return (RowOutcome.REFUSED, " ".join(problems)) if problems else (outcome, message)
 
     def _compare(self, row: Row, person: Person, problems: list[str]) -> str:
         """Says what agrees. What does not is added to `problems`."""
         if problems:  # a cell that could not be read would seem to be empty
             return ""
         try:
-            problems += differences(row, self.foresight.applied(row.terms), person, self.zone)
+            blank = Person(0, "", person.enrolled, person.enrolled)
+            problems += differences(
+                row, on_terms(blank, row.terms, self.timetable, self.zone), person, self.zone
+            )
         except Refusal as refusal:
             problems.append(str(refusal))
         if person.scans and row.consents is not False:
@@ -181,10 +196,12 @@ class _Clerk:
                 "No face is kept without a yes under `consent`. "
                 "For someone who declines, give a badge and a PIN, and write `no face` under `scans`."
             )
-        for refusal in self.foresight.refusals(order, len(row.scans)):
-            if order.consent is not None or refusal.reason is not Reason.NO_CONSENT:
-                faults.append(str(refusal))
-        if "groups" not in row.cells and self.foresight.timetable.groups.keys() != {DEFAULT_GROUP}:
+        try:
+            self.daemon.enrol_with(replace(order, dry_run=True, planned_scans=len(row.scans)))
+        except RequestRefused as refusal:
+            said_here = (Reason.INCOMPLETE, Reason.NO_CONSENT if order.consent is None else None)
+            faults += [str(each) for each in (refusal, *refusal.others) if each.reason not in said_here]
+        if "groups" not in row.cells and self.timetable.groups.keys() != {DEFAULT_GROUP}:
             faults.append(
                 "The row names no group. This site has groups of its own, so nobody gets all hours "
                 "by default. Fill in `groups` from `facelatch group list`."

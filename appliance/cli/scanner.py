@@ -7,22 +7,21 @@ from pathlib import Path
 import click
 import msgspec
 import zmq
-from zmq.utils import z85
 
-from appliance.access.identity import name_key, tidy_name
+from appliance.cli.credentials import change_credentials
 from appliance.cli.output import json_option, show
 from appliance.cli.refusals import exit_if_refused
 from appliance.cli.site import config_option, config_path_option
 from appliance.cli.text import text
-from appliance.config import Config
-from appliance.config_fallback import configs_for_locking
+from appliance.config.fallback import configs_for_locking
+from appliance.config.schema import Config
 from appliance.errors import NoDaemon, SetupError, failing_to
-from appliance.files import write_whole
-from appliance.keys import Keys
-from appliance.pairings import Pairings
+from appliance.keys.folder import Keys
+from appliance.keys.pairings import Pairings
 from appliance.protocol.connection import Pairing, RequestRefused
+from appliance.protocol.messages import PairScanner, RevokeScanner
 from appliance.protocol.operator import Operator
-from appliance.store.spare_room import using_reserve
+from appliance.system.files import whole_file
 
 
 @click.group()
@@ -43,24 +42,17 @@ def pair(
     """Allow a scanner, and write the FILE that it connects with. Keep that as you would a key."""
     if not config.network.listen:
         raise SetupError("first say where to listen: facelatch config set network.listen tcp://0.0.0.0:5570")
-    if public_key and not (len(public_key) == 40 and set(public_key.encode()) <= set(z85.Z85CHARS)):
-        raise click.BadParameter("a key is 40 characters of Z85.", param_hint="--public-key")
     bound, _, port = config.network.listen.removeprefix("tcp://").rpartition(":")
     address = f"tcp://{host or (socket.gethostname() if bound in ('*', '0.0.0.0') else bound)}:{port}"
     public, secret = (public_key, "") if public_key else (key.decode() for key in zmq.curve_keypair())
-    pairings = Pairings(Keys(config.store.keys))
-    with exit_if_refused(as_json=as_json), failing_to("pair the scanner"), pairings.editing() as scanners:
-        name = tidy_name(name)
-        if name_key(name) in map(name_key, scanners) or public in scanners.values():
-            raise SetupError("that name or key is paired already. Revoke it first.")
-        if path.exists():
-            raise SetupError(f"{path} exists already.")
-        pairing = Pairing(address, pairings.own_public(), public, secret)
-        write_whole(path, msgspec.json.format(msgspec.json.encode(pairing)))
-        scanners[name] = public
-    waiting = _tell_daemon(config)
+    if path.exists():
+        raise SetupError(f"{path} exists already.")
+    with exit_if_refused(as_json=as_json), failing_to("pair the scanner"), whole_file(path) as file:
+        pairing = Pairing(address, Pairings(Keys(config.store.keys)).own_public(), public, secret)
+        file.write(msgspec.json.format(msgspec.json.encode(pairing)))
+        name = change_credentials(config, PairScanner(name, public))
     line = f"Paired {name}, at {address}. Move {click.format_filename(path)} to the scanner."
-    line += " Restart the daemon for it to listen." * ("network" in waiting)
+    line += " Restart the daemon for it to listen." * _must_restart(config)
     show({"name": name, "address": address, "public_key": public}, line, as_json=as_json)
 
 
@@ -71,20 +63,8 @@ def pair(
 def revoke(name: str, path: Path, as_json: bool) -> None:
     """Shut a scanner out, and end its connection."""
     config = configs_for_locking(path)[0]
-    with (
-        failing_to("revoke the scanner"),
-        using_reserve(config.store.path),
-        Pairings(Keys(config.store.keys)).editing() as scanners,
-    ):
-        alike = (
-            [name] if name in scanners else [each for each in scanners if name_key(each) == name_key(name)]
-        )
-        if not alike:
-            raise SetupError(f"no scanner is named {name}. See `facelatch scanner list`.")
-        if len(alike) > 1:
-            raise SetupError(f"{name} could be {' or '.join(alike)}. Spell it exactly.")
-        del scanners[name := alike[0]]
-    _tell_daemon(config)
+    with exit_if_refused(as_json=as_json):
+        name = change_credentials(config, RevokeScanner(name))
     show({"name": name}, f"Revoked {name}.", as_json=as_json)
 
 
@@ -98,8 +78,8 @@ def list_scanners(config: Config, as_json: bool) -> None:
             show({"name": name, "public_key": key}, f"{name}  {key}", as_json=as_json)
 
 
-def _tell_daemon(config: Config) -> list[str]:
-    """A stopped one reads the pairings when it starts. One that refuses the config has read them."""
+def _must_restart(config: Config) -> bool:
+    """Whether the daemon started without the address at which it is now to listen."""
     with suppress(NoDaemon, RequestRefused):
-        return Operator(config.sockets.operator).reload().after_restart
-    return []
+        return "network" in Operator(config.sockets.operator).reload().after_restart
+    return False

@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from appliance.cli.output import warn
-from appliance.config import Config, config_from
-from appliance.config_fallback import as_served, usable_tables
+from appliance.config.fallback import as_served, usable_tables
+from appliance.config.loading import config_from
+from appliance.config.schema import Config
 from appliance.protocol.connection import Pairing
 
 _DEFAULT = "/etc/facelatch/facelatch.toml"

@@ -8,7 +8,7 @@ from appliance.cli.output import Exit, json_option, show
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option
 from appliance.cli.text import text
-from appliance.config import Config
+from appliance.config.schema import Config
 from appliance.protocol.messages import Health
 
 

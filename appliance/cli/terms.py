@@ -14,7 +14,7 @@ _ASK = "ask"
 
 
 def pin_option(name: str, help: str) -> Callable[[Any], Any]:
-    """Given bare it asks, which keeps the PIN out of the shell's history."""
+    """A PIN option. Without a value it prompts, which keeps the PIN out of the shell's history."""
 
     def asked(ctx: click.Context, option: click.Parameter, pin: str | None) -> str | None:
         if ctx.resilient_parsing:  # the shell is completing a word

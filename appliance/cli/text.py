@@ -4,7 +4,7 @@ import click
 
 
 def text(typed: str) -> str:
-    """A parameter type. Bytes that the terminal's encoding does not explain are an error, never stored."""
+    """A parameter type that rejects bytes that are invalid in the terminal's encoding."""
     try:
         typed.encode()
     except UnicodeEncodeError:
@@ -13,5 +13,5 @@ def text(typed: str) -> str:
 
 
 def as_cell(typed: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
+    """Escape text for CSV: a spreadsheet would run a cell that begins like a formula."""
     return f"'{typed}" if typed.lstrip().startswith(("=", "+", "-", "@")) else typed

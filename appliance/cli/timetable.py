@@ -3,12 +3,12 @@
 import click
 
 from appliance.access.identity import name_key
+from appliance.access.records import Timetable
 from appliance.cli.output import json_option, show
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option
 from appliance.cli.text import text
-from appliance.config import Config
-from appliance.records import Timetable
+from appliance.config.schema import Config
 
 _dates = click.argument("dates", metavar="DATE...", type=text, nargs=-1, required=True)
 

@@ -7,23 +7,23 @@ from pathlib import Path
 import click
 import msgspec
 
-from appliance import archive
 from appliance.access.identity import name_key
+from appliance.access.records import EventFilter
 from appliance.access.terms import Terms
+from appliance.backup import archive
 from appliance.cli.output import Exit, json_option, show
 from appliance.cli.people import describe
 from appliance.cli.refusals import operator
 from appliance.cli.secret import secret_option
 from appliance.cli.site import config_option
 from appliance.cli.text import text
-from appliance.config import Config
+from appliance.config.schema import Config
 from appliance.errors import SetupError, failing_to
-from appliance.files import whole_file
 from appliance.protocol.connection import RequestRefused
 from appliance.protocol.messages import Enrol, Parcel
 from appliance.protocol.operator import Operator
 from appliance.reasons import Reason, Refusal
-from appliance.records import EventFilter
+from appliance.system.files import whole_file
 
 
 @click.command()
@@ -43,7 +43,7 @@ def export(
         raise SetupError(f"{out} exists already.")
     file_name = click.format_filename(out)
     with operator(config, as_json) as daemon, failing_to(f"write {file_name}"):
-        parcels = [daemon.export(name) for name in names or [person.name for person in daemon.people()]]
+        parcels = [daemon.export(name) for name in names or [person.id for person in daemon.people()]]
         if everyone and len(parcels) != daemon.status().people:
             raise Refusal(Reason.DAMAGED_RECORD, "`facelatch status` says whose")
         if readable:
@@ -112,14 +112,15 @@ def _enrolment(parcel: Parcel, groups: tuple[str, ...]) -> Enrol:
 
 
 def _write_readable(parcel: Parcel, daemon: Operator, out: Path) -> None:
-    from appliance.face import surface
+    from appliance.recognition.face import surface
     from appliance.scan.files import as_ply
 
-    events = list(daemon.log(only=EventFilter(person=parcel.person.name)))
+    events = list(daemon.log(only=EventFilter(person=parcel.person.id)))
     surfaces = {f"face-{number}": each for number, each in enumerate(parcel.surfaces, 1)}
     surfaces |= {f"entry-{each.time:%F}": each.surface for each in parcel.entries}
+    facts = dict(zip(surfaces, parcel.facts, strict=True))
     with whole_file(out) as file, zipfile.ZipFile(file, "w") as contents:
-        for name, value in (("person.json", parcel.person), ("events.json", events)):
+        for name, value in (("person.json", parcel.person), ("events.json", events), ("scans.json", facts)):
             contents.writestr(zipfile.ZipInfo(name), msgspec.json.format(msgspec.json.encode(value)))
         for name, packed in surfaces.items():
             mesh = surface.unpack(packed)

@@ -1,1 +1,1 @@
-"""Wires the rooms together: the sockets, the worker, the store and the lock."""
+"""The daemon: it connects the sockets, the worker, the store and the lock."""

@@ -1,4 +1,4 @@
-"""How the daemon is doing."""
+"""The daemon's health report: faults and warnings."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from appliance.config import Driver
-from appliance.daemon.backups import Backups
-from appliance.daemon.camera_reports import CameraReports
-from appliance.daemon.entrance import Entrance
-from appliance.daemon.keeper import Keeper
-from appliance.daemon.lock import Lock
-from appliance.daemon.network import Network
+from appliance.config.schema import Driver
+from appliance.daemon.door.lock_thread import LockThread
+from appliance.daemon.entry.camera_reports import CameraReports
+from appliance.daemon.entry.identification import Identification
+from appliance.daemon.entry.scanner_api import ScannerApi
+from appliance.daemon.operator.automatic_backups import AutomaticBackups
 from appliance.daemon.settings import Settings
-from appliance.daemon.worker import Worker
+from appliance.daemon.store_thread import StoreThread
+from appliance.daemon.transport.tcp_scanners import TcpScanners
+from appliance.daemon.worker.manager import Worker
 from appliance.protocol.messages import Health
 from appliance.reasons import Reason, Refusal
 from appliance.store.database import Store
@@ -34,31 +35,33 @@ _REVIEW = (
 
 @dataclass(frozen=True)
 class _Findings:
+    """The part of the health report that comes from the store."""
+
     people: int | None = None
     time: datetime | None = None
-    damage: str | None = None
+    faults: dict[Reason, str] = field(default_factory=dict)
     warnings: dict[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Monitor:
+class HealthCheck:
+    """The collector of faults and warnings from every part of the daemon."""
+
     _settings: Settings
-    _keeper: Keeper
+    _store_thread: StoreThread
     _worker: Worker
-    _lock: Lock
+    _lock: LockThread
     _panel: Panel | None
-    _entrance: Entrance
-    _backups: Backups
-    _network: Network
+    _identification: Identification
+    _scanner: ScannerApi
+    _backups: AutomaticBackups
+    _network: TcpScanners
     _reports: CameraReports
 
-    async def health(self) -> Health:
-        config, found = self._settings.config, _Findings()
-        with suppress(Refusal, TimeoutError):
-            found = await asyncio.wait_for(self._keeper.do(self._look), _STORE_WAIT_S)
+    def faults(self) -> dict[Reason, str]:
+        """The faults that stop the door, as far as is known without asking the store."""
         faults = {
-            Reason.STORE_FAULT: self._keeper.fault or (None if found.time else "the store does not answer"),
-            Reason.DAMAGED_RECORD: found.damage,
+            Reason.STORE_FAULT: self._store_thread.fault,
             Reason.CONFIG_FAULT: self._settings.fault,
             Reason.NETWORK_FAULT: self._network.fault,
             Reason.CAMERA_FAULT: self._reports.fault,
@@ -67,6 +70,16 @@ class Monitor:
             Reason.WORKER_FAULT: self._worker.fault,
             Reason.NOT_READY: None if self._worker.ready else "the worker has not started yet",
         }
+        return {reason: fault for reason, fault in faults.items() if fault}
+
+    async def health(self) -> Health:
+        config, found = (
+            self._settings.config,
+            _Findings(faults={Reason.STORE_FAULT: "the store does not answer"}),
+        )
+        with suppress(Refusal, TimeoutError):
+            found = await asyncio.wait_for(self._store_thread.do(self._look), _STORE_WAIT_S)
+        faults = found.faults | self.faults()
         simulated = ["no real door opens"] * (config.relay.driver is Driver.SIMULATED)
         simulated += [
             f"{each.label} shows no real people" for each in self._reports.cameras if each.simulated
@@ -74,30 +87,31 @@ class Monitor:
         warnings = found.warnings | {
             "simulated": "; ".join(simulated),
             "restart": ", ".join(f"[{name}] has changed" for name in self._settings.waiting),
-            "passing_by": self._entrance.passers_by.warning(config.scanner.zone),
-            "scale": self._entrance.stretched.warning,
+            "passing_by": self._identification.passers_by.warning(config.scanner.zone),
+            "scale": self._identification.stretched.warning,
             "config": self._settings.error and f"the last good one is in force: {self._settings.error}",
-            "erasure": self._keeper.not_erased,
+            "erasure": self._store_thread.not_erased,
             "trial": "decisions are logged, and unlock nothing" if config.door.trial else None,
         }
-        seen_s = self._entrance.last_frame_s
+        seen_s = self._scanner.last_frame_s
         return Health(
-            not any(faults.values()),
+            not faults,
             found.people,
             self._lock.status,
             config.relay.driver,
             found.time,
             None if seen_s is None else round(time.monotonic() - seen_s, 1),
-            {reason: fault for reason, fault in faults.items() if fault},
+            faults,
             {name: warning for name, warning in warnings.items() if warning},
         )
 
     def _look(self, store: Store) -> _Findings:
         doubt, people = store.clock_doubt(), store.people.count()
+        damage = "; ".join(list(store.people.damaged.values())[:10])
         return _Findings(
             people,
             store.clock.now().astimezone(self._settings.config.site.time_zone),
-            "; ".join(list(store.people.damaged.values())[:10]),
+            {Reason.DAMAGED_RECORD: damage} if damage else {},
             {
                 "clock": doubt and f"{doubt}. Hours and dates deny until `facelatch clock set`",
                 "backup": self._backup_warning(people),

@@ -1,4 +1,4 @@
-"""Where the daemon's own lines go. They never hold a person's name, or geometry."""
+"""The daemon's diagnostic output (the journal). It never holds a person's name, or geometry."""
 
 import logging
 import os
@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from logging.handlers import QueueHandler, QueueListener
 from queue import SimpleQueue
 
-from appliance.daemon.supervisor import notifier
+from appliance.daemon.watchdog import notifier
 
 
 @contextmanager
 def journalling() -> Iterator[None]:
-    """A thread of its own writes them: a paused terminal or a full pipe must not hold up the lock."""
+    """Set up logging on its own thread, so a paused terminal or a full pipe cannot block the lock."""
     lines: SimpleQueue[logging.LogRecord] = SimpleQueue()
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[QueueHandler(lines)])
     writer = QueueListener(lines, _handler())
@@ -25,7 +25,7 @@ def journalling() -> Iterator[None]:
 
 
 def _handler() -> logging.Handler:
-    """With fields, where stderr is systemd's journal and systemd supervises us."""
+    """A structured handler if systemd supervises us and stderr is its journal, else a plain one."""
     stderr = os.fstat(sys.stderr.fileno())
     if os.environ.get("JOURNAL_STREAM") == f"{stderr.st_dev}:{stderr.st_ino}" and notifier():
         from systemd.journal import JournalHandler

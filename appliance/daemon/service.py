@@ -12,32 +12,39 @@ from typing import TYPE_CHECKING
 
 from msgspec.json import Decoder
 
-from appliance.config import Config
-from appliance.daemon.backups import Backups
-from appliance.daemon.camera_reports import CameraReports
-from appliance.daemon.enrolment import Registrar
-from appliance.daemon.entrance import Entrance
-from appliance.daemon.gate import Gate
-from appliance.daemon.guidance import publish_guidance
-from appliance.daemon.health import Monitor
-from appliance.daemon.keeper import Keeper
-from appliance.daemon.kiosk import KioskDesk
-from appliance.daemon.lock import Lock
-from appliance.daemon.network import Network
-from appliance.daemon.office import URGENT, Office
-from appliance.daemon.porter import Porter, door_at_start
-from appliance.daemon.repeats import RecentFrames
+from appliance.access.records import DoorMode, EventKind
+from appliance.config.schema import Config
+from appliance.daemon.door.door_orders import DoorOrders, door_at_start
+from appliance.daemon.door.lock_thread import LockThread
+from appliance.daemon.entry.admission import Admission
+from appliance.daemon.entry.camera_reports import CameraReports
+from appliance.daemon.entry.failed_tries import FailedTries
+from appliance.daemon.entry.guidance import guidance_now, publish_guidance
+from appliance.daemon.entry.identification import Identification
+from appliance.daemon.entry.kiosk_api import KioskApi
+from appliance.daemon.entry.learning import Learner
+from appliance.daemon.entry.live_capture import LiveCapture
+from appliance.daemon.entry.pin_check import PinCheck
+from appliance.daemon.entry.repeated_frames import RecentFrames
+from appliance.daemon.entry.runner import Runner
+from appliance.daemon.entry.scanner_api import ScannerApi
+from appliance.daemon.entry.screen_feed import ScreenFeed
+from appliance.daemon.health import HealthCheck
+from appliance.daemon.operator.automatic_backups import AutomaticBackups
+from appliance.daemon.operator.operator_api import URGENT, OperatorApi
+from appliance.daemon.operator.people_api import PeopleApi
+from appliance.daemon.operator.retention import keep_tidy
 from appliance.daemon.settings import Settings
-from appliance.daemon.sockets import bind_sockets, guard_memory, listen
-from appliance.daemon.stream import Stream
-from appliance.daemon.studio import Studio
-from appliance.daemon.supervisor import Supervisor, notifier
-from appliance.daemon.worker import Worker
+from appliance.daemon.store_thread import StoreThread
+from appliance.daemon.transport.event_stream import EventStream
+from appliance.daemon.transport.sockets import bind_sockets, guard_memory, listen
+from appliance.daemon.transport.tcp_scanners import TcpScanners
+from appliance.daemon.watchdog import Watchdog, notifier
+from appliance.daemon.worker.manager import Worker
 from appliance.errors import SetupError
-from appliance.keys import Keys
+from appliance.keys.folder import Keys
 from appliance.protocol.messages import KioskRequest, OperatorRequest, Reload, ScannerRequest
 from appliance.reasons import Reason, Refusal
-from appliance.records import DoorMode, EventKind
 
 if TYPE_CHECKING:
     from appliance.devices.panel import Panel
@@ -62,46 +69,80 @@ async def run_daemon(settings: Settings) -> None:
 
     with (
         bind_sockets(config.sockets) as sockets,
-        closing(Keeper(settings)) as keeper,
-        closing(Network(config, keeper, sockets.context)) as network,
+        closing(StoreThread(settings)) as store_thread,
+        closing(TcpScanners(config, store_thread, sockets.context)) as network,
         closing(RecentFrames(config.store.path.with_suffix(".frames"))) as recent,
     ):
-        panel = _panel(config, loop.time, keeper)
+        panel = _panel(config, loop.time, store_thread)
         door = door_at_start(config)
-        keeper.note(
+        store_thread.note(
             EventKind.STARTED,
             detail=f"{config.relay.driver} relay{', in lockdown' * (door.mode is DoorMode.LOCKDOWN)}",
         )
         settings.save_copy()
         if settings.fault:
-            keeper.note_fault(Reason.CONFIG_FAULT, settings.fault)
+            store_thread.note_fault(Reason.CONFIG_FAULT, settings.fault)
         network.open()
-        stream, worker = Stream(sockets.events.socket), Worker(keeper, config.store.path.parent / "cache")
-        lock = Lock(config, door, loop.time, keeper.note, stream.publish)
-        gate = Gate(settings, keeper, worker, lock, panel, stream, loop.time)
-        studio = Studio(settings, worker, loop.time)
-        reports = CameraReports(loop.time, lambda: settings.config.cameras.by_name)
-        entrance = Entrance(settings, gate, studio, reports, recent, stream, loop.time)
-        registrar, porter = Registrar(settings, keeper, worker), Porter(settings, keeper, lock, loop.time)
-        backups = Backups(settings)
-        monitor = Monitor(settings, keeper, worker, lock, panel, entrance, backups, network, reports)
-        office = Office(
-            settings, keeper, lock, registrar, porter, studio, network, monitor, backups, gate.tries, reports
+        stream, clock = EventStream(sockets.events.socket), loop.time
+        worker = Worker(store_thread, config.store.path.parent / "cache")
+        store_thread.follow(worker.follow)
+        lock = LockThread(config, door, clock, store_thread.note, stream.publish)
+
+        tries, learner = (
+            FailedTries(settings, store_thread, lock, clock),
+            Learner(settings, store_thread, worker),
         )
-        supervisor = Supervisor(notifier(), monitor, worker, lock, loop.time)
+        pins = PinCheck(store_thread, lock, stream, tries)
+        identification = Identification(settings, store_thread, worker, tries, pins, clock)
+        admission = Admission(settings, store_thread, lock, panel, tries, pins, learner, clock)
+        capture = LiveCapture(settings, worker, clock)
+        reports = CameraReports(clock, lambda: settings.config.cameras.by_name)
+        runner = Runner(settings, identification, admission, capture, stream, clock)
+        scanner_api = ScannerApi(runner, capture, tries, reports, recent, clock)
+
+        orders, backups = DoorOrders(settings, store_thread, lock, clock), AutomaticBackups(settings)
+        health = HealthCheck(
+            settings,
+            store_thread,
+            worker,
+            lock,
+            panel,
+            identification,
+            scanner_api,
+            backups,
+            network,
+            reports,
+        )
+        screen = ScreenFeed(settings, runner, lock, health.faults, partial(guidance_now, reports, capture))
+        people_api = PeopleApi(settings, store_thread, worker)
+        operator_api = OperatorApi(
+            settings,
+            store_thread,
+            lock,
+            people_api,
+            orders,
+            capture,
+            network,
+            health,
+            backups,
+            tries,
+            reports,
+        )
+        watchdog = Watchdog(notifier(), health, worker, lock, clock)
         work = (
-            *(part.run() for part in (keeper, worker, gate.tries, entrance, registrar, porter)),
-            *(part.run() for part in (stream, backups, supervisor, gate.learner)),
-            gate.learner.forget_while_off(),
-            reports.log_faults(keeper.note_fault),
-            publish_guidance(reports, studio, stream),
-            listen(sockets.scanner, Decoder(ScannerRequest), entrance.answer),
-            network.serve(entrance.answer),
+            *(part.run() for part in (store_thread, worker, tries, runner, orders)),
+            *(part.run() for part in (stream, backups, watchdog, learner)),
+            keep_tidy(settings, store_thread),
+            learner.forget_while_off(),
+            reports.log_faults(store_thread.note_fault),
+            publish_guidance(reports, capture, stream),
+            listen(sockets.scanner, Decoder(ScannerRequest), scanner_api.answer),
+            network.serve(scanner_api.answer),
             guard_memory(lambda: (sockets.scanner, network.port, sockets.kiosk, sockets.events)),
-            listen(sockets.kiosk, Decoder(KioskRequest), KioskDesk(entrance, loop.time).answer),
-            listen(sockets.operator, Decoder(OperatorRequest), office.answer, URGENT),
+            listen(sockets.kiosk, Decoder(KioskRequest), KioskApi(settings, runner, screen, clock).answer),
+            listen(sockets.operator, Decoder(OperatorRequest), operator_api.answer, URGENT),
         )
-        devices: list[Lock | Panel] = [lock, panel] if panel else [lock]
+        devices: list[LockThread | Panel] = [lock, panel] if panel else [lock]
 
         async with asyncio.TaskGroup() as parts:
             for device in devices:
@@ -110,16 +151,16 @@ async def run_daemon(settings: Settings) -> None:
             try:
                 while await signals.get() == signal.SIGHUP:
                     with suppress(Refusal):  # it is in the journal
-                        await office.answer(Reload(), ())
+                        await operator_api.answer(Reload(), ())
             finally:
                 for device in devices:
                     device.stop()
                 for task in tasks:
                     task.cancel()
-        keeper.note(EventKind.STOPPED)
+        store_thread.note(EventKind.STOPPED)
 
 
-def _panel(config: Config, clock: Callable[[], float], keeper: Keeper) -> Panel | None:
+def _panel(config: Config, clock: Callable[[], float], store_thread: StoreThread) -> Panel | None:
     if not config.osdp.port:
         return None
     try:
@@ -130,4 +171,4 @@ def _panel(config: Config, clock: Callable[[], float], keeper: Keeper) -> Panel 
         raise SetupError("`osdp.port` is set, so install facelatch with its `osdp` extra") from error
     except OSError as error:
         raise SetupError(str(error)) from error
-    return Panel(config.osdp, key, clock, partial(keeper.note_fault, Reason.PANEL_FAULT))
+    return Panel(config.osdp, key, clock, partial(store_thread.note_fault, Reason.PANEL_FAULT))

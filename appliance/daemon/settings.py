@@ -3,8 +3,9 @@
 import logging
 from pathlib import Path
 
-from appliance.config import Driver, Tables, config_from, flattened, parse_tables, read_config
-from appliance.config_fallback import save_last_good, usable_tables
+from appliance.config.fallback import save_last_good, usable_tables
+from appliance.config.loading import Tables, config_from, parse_tables, read_config
+from appliance.config.schema import Driver, flattened
 from appliance.errors import SetupError
 
 _journal = logging.getLogger(__name__)
@@ -13,7 +14,10 @@ _FIXED = ("relay", "inputs", "osdp", "store", "sockets", "network")  # what the 
 
 
 class Settings:
-    """Starts from the last good copy if the file has an error. Raises `SetupError` if there is none."""
+    """The config in force, which can be reloaded.
+
+    It starts from the last good copy if the file has an error. Raises `SetupError` if there is none.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -25,7 +29,7 @@ class Settings:
         self.waiting: list[str] = []  # the changed sections that need a restart
 
     def reload(self) -> list[str]:
-        """Returns the keys that changed. After `SetupError`, none has."""
+        """Reread the file, and return the keys that changed. If it raises `SetupError`, nothing changes."""
         try:
             tables = parse_tables(read_config(self.path), self.path)
             wanted = config_from(tables, self.path)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 
-from appliance.config import Driver, RelayConfig
+from appliance.config.schema import Driver, RelayConfig
 from appliance.devices.lcus import LcusRelay
 from appliance.devices.modbus import ALL_INPUTS, ModbusRelay
 from appliance.devices.numato import NumatoRelay
@@ -23,7 +23,7 @@ def connect_relay(config: RelayConfig, inputs: Iterable[int] = ALL_INPUTS) -> Re
 
 
 def open_relay(config: RelayConfig, inputs: Iterable[int] = ALL_INPUTS) -> Relay:
-    """The board, unchecked: good only for locking. One driver never stands in for another."""
+    """Open the board without checks, for locking only. It never falls back to another driver."""
     match config.driver:
         case Driver.MODBUS:
             return ModbusRelay(config, inputs=inputs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from appliance.config import RelayConfig
+from appliance.config.schema import RelayConfig
 from appliance.devices.port import Port
 
 # Firmwares need from 10 to 200 ms between commands, and may lose either of two that come closer.
@@ -12,6 +12,8 @@ _LONG_GAP_S = 0.2
 
 
 class LcusRelay:
+    """The driver for LCUS boards."""
+
     def __init__(self, config: RelayConfig) -> None:
         self._port = Port(config)
         self._just_off: int | None = None  # the channel of the last command, if that was an "off"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from appliance.config import RelayConfig
+from appliance.config.schema import RelayConfig
 from appliance.devices.port import Port, twice
 from appliance.devices.relay import CHECK_S, RelayError
 from appliance.devices.rtu import Function, Rtu, Unsupported
@@ -19,14 +19,14 @@ _MODE_REGISTERS = 0x1000
 _MODE_NAMES = {1: "linkage", 2: "toggle"}
 _TICK_S = 0.1
 _LONGEST_PULSE_S = 0x7FFF * _TICK_S
-_HOLD_PULSE_S = 4 * CHECK_S  # outlasts two late renewals, yet soon locks behind a dead host
+_HOLD_PULSE_S = 4 * CHECK_S  # survives two late renewals, yet locks soon if the host dies
 _SLACK_S = 0.2  # the board may start its count a tick early or late,
-_DRIFT = 0.03  # and its clock may be no crystal
+_DRIFT = 0.03  # and its clock may be inaccurate
 
 
 @dataclass(frozen=True)
 class _Coil:
-    """What a coil was told, as times. The defaults mean "off"."""
+    """The last command to a coil, as times. The defaults mean "off"."""
 
     until_s: float = -math.inf  # when the caller wants it off
     slack_s: float = 0.0  # this near to `until_s`, it may rightly be in either state
@@ -35,7 +35,10 @@ class _Coil:
 
 
 class ModbusRelay:
-    """It reads no further than the last coil or input in use, or a small board would refuse the read."""
+    """The driver for Modbus boards.
+
+    It reads no further than the last coil or input in use, or a small board would refuse the read.
+    """
 
     def __init__(
         self,
@@ -51,7 +54,7 @@ class ModbusRelay:
         self._coils: dict[int, _Coil] = {}
 
     def check_modes(self, channels: Iterable[int]) -> None:
-        """In any mode but normal, the input of the same number works a relay behind our back."""
+        """Require normal mode: in any other, the input of the same number can switch the relay by itself."""
         for channel in channels:
             if mode := self._mode(channel):
                 raise self._port.fault(

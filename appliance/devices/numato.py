@@ -5,7 +5,7 @@ from collections.abc import Set
 from contextlib import suppress
 from functools import partial
 
-from appliance.config import RelayConfig
+from appliance.config.schema import RelayConfig
 from appliance.devices.port import Port, twice
 from appliance.devices.relay import RelayError
 
@@ -14,7 +14,7 @@ _STATE = re.compile(rb"(?:^|[\r\n>]) *(on|off) *[\r\n>]")  # alone on its line, 
 
 
 class NumatoRelay:
-    """Connecting asks the board nothing, so that one which hears but cannot answer is still locked."""
+    """The driver for Numato boards. It connects without a query, so a mute board can still be locked."""
 
     def __init__(self, config: RelayConfig) -> None:
         self._port = Port(config)

@@ -18,6 +18,8 @@ _SIGNED_BYTES = 7  # at least: that block, the command's code, and the MAC
 
 @dataclass(frozen=True)
 class Packet:
+    """An OSDP command whose checksum is valid."""
+
     data: bytes  # as it came
     number: int  # 1, 2, 3, 1, ... It is repeated to ask for a reply again, and 0 starts afresh
     has_mac: bool  # which is for libosdp to check
@@ -27,6 +29,8 @@ class Packet:
 
 
 class PacketFinder:
+    """A parser that finds the packets for one address in a stream of bytes."""
+
     def __init__(self, address: int) -> None:
         self._addresses = (address, _BROADCAST)
         self._unread = b""

@@ -18,11 +18,11 @@ import osdp
 import serial
 
 from appliance.access.cards import FACILITY_BITS
-from appliance.config import OsdpConfig
+from appliance.config.schema import OsdpConfig
 from appliance.devices.osdp_packets import Packet, PacketFinder
 from appliance.reasons import Reason, Refusal
 
-_TICK_S = 0.05  # the longest that libosdp may go unserved
+_TICK_S = 0.05  # the longest gap between calls to libosdp
 _RETRY_S = 0.5  # how often a missing port is looked for
 _SILENT_S = 3.0  # panels poll several times a second; after this long the link counts as cut
 _STUCK_S = 0.2  # a reply that is this much slower than the baud rate shows a stuck port
@@ -41,17 +41,22 @@ _CAPABILITIES = osdp.PDCapabilities(
 
 @dataclass(frozen=True)
 class _Card:
+    """A card read that is queued for the panel."""
+
     data: bytes
     fresh_until_s: float
     done: Future[None]
 
 
 class _LinkError(Exception):
-    """The session cannot go on."""
+    """An error that ends the OSDP session."""
 
 
 class Panel:
-    """`report` is told of each new fault, and `None` when the secure channel is up. It must not block."""
+    """The link to an access panel, which runs on its own thread.
+
+    `report` is called with each new fault, and `None` when the secure channel is up. It must not block.
+    """
 
     def __init__(
         self, config: OsdpConfig, key: bytes, clock: Callable[[], float], report: Callable[[str | None], None]
@@ -66,7 +71,7 @@ class Panel:
         self._stopping = Event()
 
     def send(self, card: bytes, fresh_until_s: float) -> Future[None]:
-        """In time, or never. The future holds a `Refusal` unless the panel confirmed that it has the card."""
+        """Queue a card, to be dropped if late. The future holds a `Refusal` unless the panel confirms it."""
         done: Future[None] = Future()
         done.set_running_or_notify_cancel()  # only its deadline withdraws a card
         with self._admitting:
@@ -105,7 +110,7 @@ class Panel:
         while not self._stopping.is_set():
             select.select([port], [], [], _TICK_S)
             command = finder.newest(port.read(_READ_BYTES))
-            # Judged first, or the poll that ends a silence would fetch a card from before it.
+            # Check the link first, or the poll that ends a silence would fetch a card queued before it.
             if session.secure and self._clock() < heard_s + _SILENT_S:
                 self._set_fault(None)
                 self._offer_next(session)
@@ -169,7 +174,7 @@ class Panel:
 
 
 class _Session(osdp.Channel):
-    """libosdp's reader, kept off the port: a command in, a reply out, which the caller may hold back."""
+    """One libosdp session, on buffers instead of the port, so that the caller can withhold a reply."""
 
     def __init__(self, config: OsdpConfig, key: bytes) -> None:
         self.card_reply = b""  # the last reply that held a card, as encrypted
@@ -191,7 +196,7 @@ class _Session(osdp.Channel):
 
     @property
     def fetched(self) -> bool:
-        """Whether a poll has drawn the card on offer."""
+        """Whether a poll has fetched the offered card."""
         return self._fetched_by is not None
 
     @property
@@ -241,6 +246,8 @@ class _Session(osdp.Channel):
 
 
 class _Reader(osdp.PeripheralDevice):
+    """libosdp's peripheral device, made tolerant of any LED or buzzer command."""
+
     def _internal_command_handler(self, command: dict[str, Any]) -> tuple[int, dict[str, Any] | None]:
         """Acknowledge lights and sounds undecoded: libosdp's classes raise at an odd colour or a no-op."""
         if command["command"] in (osdp.CommandId.LED, osdp.CommandId.Buzzer):

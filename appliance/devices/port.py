@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import serial
 
-from appliance.config import RelayConfig
+from appliance.config.schema import RelayConfig
 from appliance.devices.relay import RelayError
 
 _TIMEOUT_S = 0.15  # the longest exchange takes 60 ms at 4800 baud, and a USB adapter adds 16
@@ -20,17 +20,19 @@ _Answer = TypeVar("_Answer")
 
 
 class PortBusy(RelayError):
-    """Another program holds the port."""
+    """The error for a port that another program holds."""
 
 
 def twice(ask: Callable[[], _Answer]) -> _Answer:
-    """Forgive a noisy line once. Only for a read or an "off": a repeated "on" would be a late one."""
+    """Retry once, for a noisy line. Only for a read or an "off": a repeated "on" would be late."""
     with suppress(RelayError):
         return ask()
     return ask()
 
 
 class Port:
+    """A relay board's serial port, opened for exclusive use."""
+
     def __init__(self, config: RelayConfig) -> None:
         self.name = str(config.port)
         try:

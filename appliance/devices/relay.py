@@ -11,7 +11,10 @@ class RelayError(Exception):
 
 
 class Relay(Protocol):
-    """Channels and inputs count from 1. No call blocks for long, and each may raise `RelayError`."""
+    """A relay board's driver.
+
+    Channels and inputs count from 1. No call blocks for long, and each may raise `RelayError`.
+    """
 
     def switch(self, channel: int, on_s: float) -> None:
         """Put a coil on for `on_s` from now, which may be infinite, or off with 0.

@@ -1,4 +1,4 @@
-"""The little of Modbus RTU that a relay board needs. The libraries' coil calls cannot send a timed pulse."""
+"""A minimal Modbus RTU client. The libraries' coil calls cannot send a timed pulse."""
 
 import struct
 from enum import IntEnum
@@ -12,6 +12,8 @@ _NOT_SUPPORTED = (1, 2, 3)  # illegal function, address and value. The other cod
 
 
 class Function(IntEnum):
+    """A Modbus function code."""
+
     READ_COILS = 1
     READ_INPUTS = 2
     READ_REGISTERS = 3
@@ -19,10 +21,12 @@ class Function(IntEnum):
 
 
 class Unsupported(RelayError):
-    """The board is well, but lacks what was asked for."""
+    """The board works, but does not support the request."""
 
 
 class Rtu:
+    """A Modbus RTU client for one address."""
+
     def __init__(self, port: Port, address: int, baud: int) -> None:
         self._port = port
         self._address = address

@@ -7,7 +7,7 @@ _journal = logging.getLogger(__name__)
 
 
 class NoRelay:
-    """For a kiosk, or a reader on a panel, which has no lock of its own."""
+    """A driver that does nothing, for a kiosk or a panel's reader, which has no lock of its own."""
 
     def switch(self, channel: int, on_s: float) -> None:
         pass
@@ -23,7 +23,7 @@ class NoRelay:
 
 
 class SimulatedRelay(NoRelay):
-    """For trying a site out."""
+    """A driver that only writes to the journal, for trying a site out."""
 
     def __init__(self) -> None:
         self._on: dict[int, bool] = {}

@@ -1,8 +1,8 @@
-"""Checks an installation. It only looks: it opens no serial port, and reads the store as a second view."""
+"""Checks an installation. It changes nothing, opens no serial port, and opens the store read-only."""
 
 from pathlib import Path
 
-from appliance.config import load_config
+from appliance.config.loading import load_config
 from appliance.doctor import board, cameras, door
 from appliance.doctor.findings import Check, failed, passed
 from appliance.doctor.survey import Survey, survey
@@ -26,7 +26,7 @@ _CHECKS = {
 
 
 def examine(config_path: Path) -> tuple[list[Check], Survey | None]:
-    """Without a sound config there is no survey, and no other check."""
+    """Run all checks. If the config has an error, that is the only finding, and there is no survey."""
     try:
         site = survey(config_path, load_config(config_path))
     except SetupError as error:

@@ -6,10 +6,10 @@ import shutil
 import time
 from pathlib import Path
 
-from appliance.config import Driver
+from appliance.config.schema import Driver
 from appliance.doctor.findings import Findings, failed, note, passed
 from appliance.doctor.survey import Survey
-from appliance.keys import Keys
+from appliance.keys.folder import Keys
 from appliance.reasons import Reason
 
 _LEAST_FREE_MB = 50  # days of a busy door's log
@@ -132,11 +132,11 @@ def backups(site: Survey) -> Findings:
 
 
 def _stays_in_memory(swap_area: str, root: Path) -> bool:
-    """Raspberry Pi OS backs its zram with a file on the card."""
+    """Whether a swap area is zram with no backing device. Raspberry Pi OS backs zram with a file."""
     backing = root / "sys/block" / Path(swap_area).name / "backing_dev"
     return swap_area.startswith("/dev/zram") and _text(backing).strip() in ("", "none")
 
 
 def _text(kernel_file: Path) -> str:
-    """A kernel that lacks the feature lacks its file."""
+    """A kernel file's text, or "" if the kernel lacks that feature."""
     return kernel_file.read_text() if kernel_file.exists() else ""

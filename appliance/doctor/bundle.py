@@ -9,10 +9,10 @@ from importlib.metadata import distributions
 
 import msgspec
 
-from appliance.config import flattened
+from appliance.access.records import Alarm, Cause, DoorMode, Event, EventKind
+from appliance.config.schema import flattened
 from appliance.doctor.findings import Check
 from appliance.doctor.survey import Records, Survey
-from appliance.records import Alarm, Cause, DoorMode, Event, EventKind
 
 _FIXED_WORDS = {*Alarm, *Cause, *DoorMode}
 _USERS_FOLDER = re.compile(rb'(/home|/media)/[^/"]+')
@@ -31,7 +31,7 @@ def bundle(checks: Sequence[Check], site: Survey | None) -> bytes:
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as contents:
         for name, part in parts.items():
             text = _USERS_FOLDER.sub(rb"\1/USER", msgspec.json.format(msgspec.json.encode(part)))
-            # A bare name would be dated now, which zip refuses on a board that woke in 1970.
+            # With a bare name, zip uses the current date, and refuses it if the board's clock says 1970.
             contents.writestr(zipfile.ZipInfo(f"{name}.json"), text, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
@@ -47,7 +47,7 @@ def _counts(records: Records) -> dict[str, int]:
 
 
 def _nameless(event: Event) -> dict[str, object]:
-    """A detail can name a login, a group or a scanner. That of a fault names only parts."""
+    """An event without names. Most details are dropped: they can name a login, a group or a scanner."""
     harmless = event.event is EventKind.FAULT or event.detail in _FIXED_WORDS
     kept = {name: getattr(event, name) for name in ("id", "time", "event", "person_id", "reason", "score")}
     return kept | {"detail": event.detail if harmless else None}

@@ -1,11 +1,11 @@
 """Checks that the door, as it is set up, can let its people in."""
 
-from appliance.config import Asks, Driver
+from appliance.access.records import DoorMode, EventKind, Person, Timetable
+from appliance.config.schema import Asks, Driver
 from appliance.doctor.findings import Findings, failed, note, passed
 from appliance.doctor.survey import Records, Survey
 from appliance.hours import is_always
 from appliance.reasons import Reason
-from appliance.records import DoorMode, EventKind, Person, Timetable
 
 _QUIET_S = 4 * 86_400  # a long weekend
 _ASKED_IN_VAIN = 5  # one or two may have forgotten their badge
@@ -83,7 +83,7 @@ def mode(site: Survey) -> Findings:
     if asks is Asks.FACE_PIN and (count := sum(not person.has_pin for person in faces)):
         fix = "Find them with `facelatch people`, and run `facelatch change NAME --pin`."
         found.append(failed(f"this door needs a PIN, and {count} of its people have none", fix))
-    if count := sum(not (each.scans or (each.badge and each.has_pin)) for each in records.people):
+    if count := sum(not each.has_a_way_in for each in records.people):
         fix = "Give them a badge and a PIN, enrol their face, or remove them."
         found.append(note(f"{count} with no face lack a badge or a PIN", fix))
     if count := sum(bool(person.scans_due) for person in faces):
@@ -119,7 +119,7 @@ def inputs(site: Survey) -> Findings:
 
 
 def _way_to_enter(records: Records, what: str) -> Findings:
-    """A reader or a keypad is another program's, so only the log can show that one works."""
+    """Check from the log that a badge or PIN can be entered. Readers and keypads are other programs."""
     asked = (Reason.BADGE_NEEDED, Reason.PIN_NEEDED)
     recent = [e for e in records.events if e.event is EventKind.GRANTED or e.reason in asked][:_ASKED_IN_VAIN]
     fix = f"Show the kiosk screen of `facelatch web` at the door, or have the scanner send the {what}."

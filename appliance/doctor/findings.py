@@ -6,6 +6,8 @@ from enum import StrEnum
 
 
 class State(StrEnum):
+    """How a check turned out."""
+
     OK = "ok"
     NOTE = "note"
     FAILED = "failed"
@@ -13,6 +15,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Check:
+    """One finding, with its check's name and any fix."""
+
     check: str
     state: State
     message: str

@@ -5,18 +5,20 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from appliance.config import Config
+from appliance.access.records import Event, Person, Timetable
+from appliance.config.schema import Config
 from appliance.errors import Unreachable
 from appliance.protocol.messages import Camera, Health
 from appliance.protocol.operator import Operator
 from appliance.reasons import Refusal
-from appliance.records import Event, Person, Timetable
 from appliance.store.database import connect, read_store
 from appliance.store.events import Search
 
 
 @dataclass(frozen=True)
 class Records:
+    """What the checks need from the store."""
+
     people: list[Person]
     timetable: Timetable
     events: list[Event]  # the most recent, newest first
@@ -27,7 +29,7 @@ class Records:
 
 @dataclass(frozen=True)
 class Survey:
-    """A part that cannot be had is `None`, and its `error` says why."""
+    """All that the checks look at. A part that is unavailable is `None`, and its `error` says why."""
 
     config_path: Path
     config: Config

@@ -10,6 +10,8 @@ from appliance.scan.recordings import is_recording
 
 @dataclass(frozen=True)
 class Dataset:
+    """A folder's scans, split into enrolment scans and probes."""
+
     folder: Path
     enrolment: dict[str, list[Path]]  # by person; strangers are absent
     probes: list[tuple[str, Path]]  # with their owners

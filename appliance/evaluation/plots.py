@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from appliance.compiled import Floats, Ints
 from appliance.evaluation.rates import Pairs, ranks
+from appliance.recognition.compiled import Floats, Ints
 
 MOST_RANKS = 20
 _PERCENT = FuncFormatter(lambda value, _: f"{100 * value:g}%")
@@ -47,7 +47,7 @@ def draw(curves: dict[str, tuple[Floats, Ints]], title: str) -> Figure:
 
 
 def _det(axes: Axes, pairs: Pairs, style: dict[str, object]) -> None:
-    """The line's height is `Curve.rejected_at`: fewer false matches are paid for at once."""
+    """Draw a DET curve as steps, so that its height is `Curve.rejected_at`."""
     if pairs.genuine and pairs.impostor:
         curve = pairs.curve()
         rejections = [curve.rejections[0], *curve.rejections]

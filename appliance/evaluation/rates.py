@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from appliance.compiled import Floats, Ints, Mask
+from appliance.recognition.compiled import Floats, Ints, Mask
 
 FALSE_MATCH_RATES = (1e-2, 1e-3, 1e-4)
 RESAMPLES = 200
@@ -13,6 +13,8 @@ RESAMPLES = 200
 
 @dataclass(frozen=True)
 class Rate:
+    """A measured rate, with its 95% bounds and its number of trials."""
+
     value: float
     low: float
     high: float
@@ -21,7 +23,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Curve:
-    """At each threshold, from the lowest up. A score equal to it matches; a refused scan never does."""
+    """Error rates at each threshold, lowest first. An equal score matches; a refused scan never does."""
 
     false_matches: Floats
     rejections: Floats

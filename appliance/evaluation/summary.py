@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appliance.compiled import Mask
 from appliance.evaluation.dataset import Dataset
 from appliance.evaluation.rates import Pairs, Rate, ranks, share
 from appliance.evaluation.trials import NOBODY, Trials
+from appliance.recognition.compiled import Mask
 
 MOST_KINDS = 6
 
 
 @dataclass(frozen=True)
 class Summary:
-    """A rate is None where the dataset has no trial of it."""
+    """The error rates of a set of probes. A rate is None where the dataset has no trial of it."""
 
     probes: int
     genuine_pairs: int

@@ -1,4 +1,4 @@
-"""Enrol a dataset's people, and put every probe to every one of them."""
+"""Enrol a dataset's people, and compare every probe with every one of them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,27 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from appliance.compiled import Floats, Ints, Mask
-from appliance.config import AttemptConfig
+from appliance.config.schema import AttemptConfig
 from appliance.evaluation.dataset import Dataset
-from appliance.match.matcher import Probe
-from appliance.match.search import Ranking, by_regions, by_the_papers, search
-from appliance.parallel import Item, Result, in_parallel
 from appliance.reasons import Reason, Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition.compiled import Floats, Ints, Mask
+from appliance.recognition.match.matcher import Probe
+from appliance.recognition.match.search import Ranking, by_regions, by_the_papers, search
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan
 from appliance.scan.limits import ScanError
 from appliance.scan.recordings import is_recording
 from appliance.scan_files import load_approaches
+from appliance.system.parallel import Item, Result, in_parallel
 
 PROFILES = ("symmetry", "forehead", "cheek")
 NOBODY = -1
-_FEW = 32  # people or probes. Fewer are done before another process has started
+_FEW = 32  # with fewer people or probes, starting other processes does not pay
 Load = Callable[[Path], Scan]
 Progress = Callable[[Iterator[Any], int, str], Iterable[Any]]  # passes on so many results, under a title
 
 
 class Method(StrEnum):
+    """The matcher to evaluate."""
+
     SFC = "sfc"
     SIGNATURE = "signature"
     REGIONS = "regions"
@@ -47,7 +49,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Trials:
-    """Rows are the dataset's probes and columns its enrolled people. Higher scores are more alike."""
+    """The results of all comparisons. Rows are probes, columns enrolled people; higher is more alike."""
 
     scores: Floats  # (curves, probes, people): the method's, then for SFC each profile's; -inf if refused
     owners: Ints  # each probe's owner; strangers are numbered after the enrolled
@@ -72,6 +74,8 @@ class Trials:
 
 @dataclass
 class _Row:
+    """The results for one probe."""
+
     scores: Floats
     opened_as: int = NOBODY
     intruded: int = NOBODY

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
-from appliance.face import quality as limits
-from appliance.face.quality import Quality
 from appliance.pictures.marks import GREEN, ORANGE, RED
 from appliance.pictures.panels import GREY, title
+from appliance.recognition.face import quality as limits
+from appliance.recognition.face.quality import Quality
 
 _ANY = float("inf")
 
 
 @dataclass(frozen=True)
 class Check:
-    """The value must lie strictly within a range, so that NaN fails."""
+    """One quality measure and its limits. The value must lie strictly within them, so that NaN fails."""
 
     name: str
     value: float

@@ -7,16 +7,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from appliance.compiled import Floats
-from appliance.face import grid, icp
-from appliance.face.find import Face
-from appliance.face.pose import moved
-from appliance.match.gallery import Gallery
-from appliance.match.matcher import Matcher, Probe
-from appliance.match.polyline import align
-from appliance.match.profiles import sfc_of
-from appliance.match.search import Ranking, search
 from appliance.pictures import marks, panels
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face import grid, icp
+from appliance.recognition.face.find import Face
+from appliance.recognition.face.pose import moved
+from appliance.recognition.match.gallery import Gallery
+from appliance.recognition.match.matcher import Matcher, Probe
+from appliance.recognition.match.polyline import align
+from appliance.recognition.match.profiles import sfc_of
+from appliance.recognition.match.search import Ranking, search
 
 _MOST_GAP_MM = 5  # the same on every sheet, so that two sheets can be compared
 _ROUNDS = np.array([(doubt_mm, 99) for doubt_mm in (4, 2, 1, 0.5, 0.5)])

@@ -5,14 +5,14 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from appliance.face import grid
-from appliance.face.find import Face
-from appliance.face.quality import require_enrolable
-from appliance.match.profiles import sfc_of
-from appliance.match.signature import RADII_MM, WINDOWS, iso_geodesic_curves, signature_of
 from appliance.pictures import marks, panels
 from appliance.pictures.checks import draw_checks
 from appliance.reasons import Refusal
+from appliance.recognition.face import grid
+from appliance.recognition.face.find import Face
+from appliance.recognition.face.quality import require_enrolable
+from appliance.recognition.match.profiles import sfc_of
+from appliance.recognition.match.signature import RADII_MM, WINDOWS, iso_geodesic_curves, signature_of
 from appliance.scan.arrays import Scan
 
 _CURVE_COLOURS = colormaps["viridis"](np.linspace(0, 0.85, len(RADII_MM)))

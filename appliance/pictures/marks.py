@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from appliance.compiled import Floats, Mask
-from appliance.face.find import Face
-from appliance.face.nose import intrinsic_frame
-from appliance.face.pose import inverse, moved
-from appliance.match.profiles import ACROSS, STEP_MM
+from appliance.recognition.compiled import Floats, Mask
+from appliance.recognition.face.find import Face
+from appliance.recognition.face.nose import intrinsic_frame
+from appliance.recognition.face.pose import inverse, moved
+from appliance.recognition.match.profiles import ACROSS, STEP_MM
 from appliance.scan.arrays import Scan
 
 BLUE, ORANGE, GREEN, RED, PURPLE = "#0b63b6", "#d9730d", "#12805c", "#c62828", "#8e44ad"

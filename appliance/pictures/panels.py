@@ -6,11 +6,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from appliance.compiled import Floats
-from appliance.face import grid
-from appliance.face.find import Face
 from appliance.pictures.marks import ACROSS_MM, PROFILES, profile_lines
 from appliance.pictures.shading import shaded
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face import grid
+from appliance.recognition.face.find import Face
 
 EXTENT = (grid.LEFT_MM, grid.LEFT_MM + grid.WIDTH_MM, grid.BOTTOM_MM, grid.BOTTOM_MM + grid.HEIGHT_MM)
 NOT_SKIN, GREY = "#bcc8d0", "#56606e"
@@ -30,7 +30,7 @@ def sheet(height_in: float, verdict: str, colour: str, remark: str) -> Figure:
 
 
 def file_name(name: str) -> str:
-    """Its end, where the whole would run off the page."""
+    """The name, cut at the front if it would run off the page."""
     return name if len(name) <= _NAME_LETTERS else "\N{HORIZONTAL ELLIPSIS}" + name[-_NAME_LETTERS:]
 
 

@@ -5,9 +5,9 @@ import io
 import numpy as np
 from PIL import Image
 
-from appliance.face import grid, surface
 from appliance.pictures.shading import shaded
 from appliance.pictures.terminal import as_lines
+from appliance.recognition.face import grid, surface
 
 _ZOOM = 4
 _MISSING, _PLASTER = (30, 41, 59), (244, 238, 228)

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appliance.compiled import Floats, Ints
-from appliance.face import grid
-from appliance.face.find import Face
-from appliance.face.pose import moved
-from appliance.face.surface import mesh_of
-from appliance.match.profiles import sfc_of
-from appliance.match.signature import iso_geodesic_curves
 from appliance.pictures import marks
+from appliance.recognition.compiled import Floats, Ints
+from appliance.recognition.face import grid
+from appliance.recognition.face.find import Face
+from appliance.recognition.face.pose import moved
+from appliance.recognition.face.surface import mesh_of
+from appliance.recognition.match.profiles import sfc_of
+from appliance.recognition.match.signature import iso_geodesic_curves
 from appliance.scan.arrays import Scan
 
 _SCAN, _FACE = "#8794a6", "#c9bba5"
@@ -23,6 +23,8 @@ _BEAD_MM = 2.5
 
 @dataclass(frozen=True)
 class Shape:
+    """A mesh, a set of lines or a point cloud, in one colour."""
+
     points: Floats  # (N, 3), all finite
     cells: Ints  # triangles (M, 3), or segments (M, 2); none for bare points
     colour: str

@@ -1,8 +1,8 @@
-"""A depth map as a lit plaster cast."""
+"""Shading of a depth map, as a matte surface under one light."""
 
 import numpy as np
 
-from appliance.compiled import Floats
+from appliance.recognition.compiled import Floats
 
 _LIGHT = np.array([-0.35, 0.45, 0.82])  # from above and to one side, which shows shape best
 _AMBIENT = 0.18

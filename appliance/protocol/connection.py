@@ -1,4 +1,4 @@
-"""A client's line to one of the daemon's sockets."""
+"""A client's connection to one of the daemon's sockets."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -25,6 +25,7 @@ class RequestRefused(Refusal):
     def __init__(self, reply: Refused) -> None:
         super().__init__(reply.reason, reply.detail)
         self.scan = reply.scan
+        self.others = tuple(map(RequestRefused, reply.others))
 
 
 class Pairing(msgspec.Struct, frozen=True):
@@ -52,6 +53,8 @@ class Pairing(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Connection:
+    """A connected socket that sends requests and receives replies, with a timeout."""
+
     _place: Path | Pairing
     _socket: zmq.Socket[bytes]
     _hang_ups: zmq.Socket[bytes]

@@ -9,15 +9,28 @@ from pathlib import Path
 import msgspec
 import zmq
 
+from appliance.access.entry.keypad import Key
 from appliance.protocol.connection import Connection, connect
-from appliance.protocol.messages import Decision, Enter, Notice, Verification, Verify
+from appliance.protocol.messages import (
+    Decision,
+    Done,
+    Enter,
+    Notice,
+    PressKey,
+    ReadScreen,
+    ScreenNow,
+    ShowBadge,
+    Verification,
+    Verify,
+)
 
 _PATIENCE_S = 20.0  # beyond a claim's own time-out, for a frame that is being judged
+_SCREEN_S = 4.0
 
 
 @dataclass(frozen=True)
 class Kiosk:
-    """Each call waits for its one answer, and may raise `RequestRefused` or `Unreachable`."""
+    """A client of the kiosk's socket. Each call blocks, and may raise `RequestRefused` or `Unreachable`."""
 
     socket_path: Path
 
@@ -35,9 +48,28 @@ class Kiosk:
             connection.send(Enter(time.monotonic(), badge, pin, timeout_s))
             return connection.receive(Decision)
 
+    def screen(self, seen: int | None = None) -> ScreenNow:
+        """What the screen at the door is to draw. Give the last `version`, to wait for a change."""
+        with connect(self.socket_path, _SCREEN_S) as connection:
+            connection.send(ReadScreen(seen))
+            return connection.receive(ScreenNow)
+
+    def show_badge(self, badge: str) -> None:
+        self._tell(ShowBadge(time.monotonic(), badge))
+
+    def press(self, key: Key) -> None:
+        self._tell(PressKey(time.monotonic(), key))
+
+    def _tell(self, request: ShowBadge | PressKey) -> None:
+        with connect(self.socket_path, _SCREEN_S) as connection:
+            connection.send(request)
+            connection.receive(Done)
+
 
 @dataclass(frozen=True)
 class Notices:
+    """A subscription to the daemon's event stream."""
+
     _connection: Connection
 
     def __iter__(self) -> Iterator[Notice]:

@@ -6,13 +6,15 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from appliance.access.entry.hints import Hint
+from appliance.access.entry.keypad import Key
+from appliance.access.entry.screen import Screen
 from appliance.access.pins import Pins
+from appliance.access.records import Alarm, Cause, DoorMode, DoorState, Event, EventFilter, Person, Timetable
 from appliance.access.terms import Terms
-from appliance.guidance import Hint
-from appliance.reasons import Reason
-from appliance.records import Alarm, Cause, DoorMode, DoorState, Event, EventFilter, Person, Timetable
+from appliance.reasons import Reason, Refusal
+from appliance.recognition.verdict import MAX_CAPTURES, Origin, Portrait
 from appliance.scan.units import Unit
-from appliance.verdict import MAX_CAPTURES, Portrait
 
 MOST_CAMERAS, MOST_NAME_CHARACTERS, MOST_FAULT_CHARACTERS = 16, 64, 200
 SCANS_IN_A_TURN = 3  # a scan that is fused from a whole turn of the head counts as this many in a capture
@@ -26,31 +28,42 @@ _Timeout = Annotated[float, msgspec.Meta(ge=0.1, le=120)]
 
 
 class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Strict, since a misspelt `badge` must not turn a claim into a search."""
+    """The base of requests. Unknown fields are refused: a misspelt `badge` must not start a 1:N search."""
 
 
 class Reply(msgspec.Struct, frozen=True):
-    """Lenient, so that a later daemon may add fields."""
+    """The base of replies. Unknown fields are ignored, so that a later daemon may add some."""
 
 
 class Refused(Reply, frozen=True, tag="refused"):
-    """May answer any request. `scan` is the index of the enrolment scan at fault."""
+    """A refusal, in reply to any request. `scan` is the index of the enrolment scan at fault."""
 
     reason: Reason
     message: str
     detail: str = ""
     scan: int | None = None
+    others: tuple["Refused", ...] = ()
+
+    @classmethod
+    def of(cls, refusal: Refusal) -> "Refused":
+        return cls(
+            refusal.reason, refusal.reason.sentence, refusal.detail, others=tuple(map(cls.of, refusal.others))
+        )
 
 
 # The scanner's socket.
 
 
 class Begin(Request, frozen=True, tag="begin"):
+    """A request to start an attempt, with any badge or PIN."""
+
     badge: str | None = None
     pin: str | None = None
 
 
 class Begun(Reply, frozen=True, tag="begun"):
+    """The reply to `Begin`: the attempt's token."""
+
     attempt: str
 
 
@@ -58,9 +71,9 @@ Fused = Literal["moment", "turn"]
 
 
 class Frame(Request, frozen=True, tag="frame", omit_defaults=True):
-    """Carries one scan. `captured_after_s` counts from the arrival of `Begun`, and may be negative.
+    """One scan of an attempt. `captured_after_s` counts from the arrival of `Begun`, and may be negative.
 
-    A depth camera says what it has `fused`. A capture passes over a moment, and waits for a turn of the head.
+    A depth camera says what it has `fused`. A live capture skips a "moment", and waits for a head "turn".
     """
 
     attempt: str
@@ -71,13 +84,13 @@ class Frame(Request, frozen=True, tag="frame", omit_defaults=True):
 
 
 class End(Request, frozen=True, tag="end"):
-    """The person has left, so their attempt is closed now and not when it times out."""
+    """A notice that the person has left, which closes their attempt before it times out."""
 
     attempt: str
 
 
 class Decision(Reply, frozen=True, tag="decision"):
-    """Holds no score and no detail: a sender gets nothing to climb on."""
+    """The door's answer. It holds no score or detail, which would allow a hill-climbing attack."""
 
     granted: bool
     person: str | None
@@ -87,7 +100,10 @@ class Decision(Reply, frozen=True, tag="decision"):
 
 
 class Camera(msgspec.Struct, frozen=True):
-    """`distance_mm` is where people usually stand, and `noise_mm` the error of one frame there."""
+    """One camera's status.
+
+    `distance_mm` is where people usually stand, and `noise_mm` the error of one frame there.
+    """
 
     name: _Name
     fault: _Fault | None = None
@@ -101,7 +117,7 @@ class Camera(msgspec.Struct, frozen=True):
 
 
 class CameraReport(Request, frozen=True, tag="report"):
-    """From a program that runs depth cameras, at least once a second. The `last` says goodbye."""
+    """A camera program's status, sent at least once a second. `last` marks a clean exit."""
 
     cameras: Annotated[tuple[Camera, ...], msgspec.Meta(max_length=MOST_CAMERAS)]
     hint: Hint = Hint.NOBODY
@@ -110,7 +126,7 @@ class CameraReport(Request, frozen=True, tag="report"):
 
 
 class Reported(Reply, frozen=True, tag="reported"):
-    pass
+    """The reply to `CameraReport`."""
 
 
 ScannerRequest = Begin | Frame | End | CameraReport
@@ -120,6 +136,8 @@ ScannerRequest = Begin | Frame | End | CameraReport
 
 
 class Enter(Request, frozen=True, tag="enter"):
+    """A request to enter, with a badge or a PIN that goes with the next face."""
+
     sent_s: float
     badge: str | None = None
     pin: str | None = None
@@ -127,6 +145,8 @@ class Enter(Request, frozen=True, tag="enter"):
 
 
 class Verify(Request, frozen=True, tag="verify"):
+    """A request to check the next face against a name or a badge, without unlocking."""
+
     name: str | None = None
     badge: str | None = None
     pin: str | None = None
@@ -138,25 +158,62 @@ class Verify(Request, frozen=True, tag="verify"):
 
 
 class Answer(StrEnum):
+    """The verdict of a verification."""
+
     YES = "yes"
     NO = "no"
     COULD_NOT_TELL = "could_not_tell"
 
 
 class Verification(Reply, frozen=True, tag="verification"):
+    """The reply to `Verify`."""
+
     answer: Answer
     person: str | None
     reason: Reason
     message: str
 
 
-KioskRequest = Enter | Verify
+class ShowBadge(Request, frozen=True, tag="show_badge"):
+    """A badge from the reader at the door's own screen."""
+
+    sent_s: float
+    badge: str
+
+
+class PressKey(Request, frozen=True, tag="press_key"):
+    """A key from the keypad at the door's own screen."""
+
+    sent_s: float
+    key: Key
+
+
+class Done(Reply, frozen=True, tag="done"):
+    """The reply to a request with nothing to report."""
+
+
+class ReadScreen(Request, frozen=True, tag="read_screen"):
+    """A request for the screen. It waits up to two seconds for a version other than the one `seen`."""
+
+    seen: int | None = None
+
+
+class ScreenNow(Reply, frozen=True, tag="screen"):
+    """What the screen at the door is to draw."""
+
+    screen: Screen
+    version: int
+
+
+KioskRequest = Enter | Verify | ShowBadge | PressKey | ReadScreen
 
 
 # The stream of events, which also carries each `Decision`.
 
 
 class DoorStatus(Reply, frozen=True, tag="door"):
+    """The state of the lock, the door and its alarms."""
+
     state: DoorState
     mode: DoorMode
     cause: Cause | None = None
@@ -165,11 +222,13 @@ class DoorStatus(Reply, frozen=True, tag="door"):
 
 
 class Duress(Reply, frozen=True, tag="duress"):
+    """A notice that someone has entered their duress PIN."""
+
     person: str
 
 
 class Guidance(Reply, frozen=True, tag="guidance"):
-    """It holds until the next. `captured` is how far a capture has come, from 0 to 1."""
+    """The current hint, valid until the next. `captured` is a live capture's progress, from 0 to 1."""
 
     hint: Hint = Hint.NOBODY
     captured: float | None = None
@@ -182,18 +241,37 @@ Notice = Decision | DoorStatus | Duress | Guidance
 # The operator's socket.
 
 
+class Login(Reply, frozen=True, tag="login"):
+    """Proof that someone has signed in to the console. A new password makes it void."""
+
+    name: str
+    stamp: str
+
+
 class Order(Request, frozen=True, kw_only=True):
-    """`by` names the operator in the log."""
+    """The base of operators' requests. `by` names the operator in the log, unless there is a `login`."""
 
     by: Annotated[str, msgspec.Meta(max_length=200)] = ""
+    login: Login | None = None
+
+
+class AboutPerson(Order, frozen=True, kw_only=True):
+    """An order about the person with this id, or else with the order's `name`.
+
+    A change that could give access is refused if their record is no longer at the `revision` that was seen.
+    """
+
+    id: _Count | None = None
+    revision: _Count | None = None
+    dry_run: bool = False
 
 
 class Status(Order, frozen=True, tag="status"):
-    pass
+    """A request for the daemon's health."""
 
 
 class Health(Reply, frozen=True, tag="health"):
-    """Any of `faults` means that it is not `ready`; `warnings` do not."""
+    """The daemon's health. Any of `faults` means that it is not `ready`; `warnings` do not."""
 
     ready: bool
     people: int | None
@@ -206,21 +284,25 @@ class Health(Reply, frozen=True, tag="health"):
 
 
 class ListCameras(Order, frozen=True, tag="list_cameras"):
-    pass
+    """A request for the cameras' status."""
 
 
 class CameraList(Reply, frozen=True, tag="cameras"):
+    """The reply to `ListCameras`."""
+
     cameras: list[Camera]
 
 
 class EnrolMode(StrEnum):
+    """Whether an enrolment makes a new person, adds scans, or replaces them."""
+
     NEW = "new"
     ADD = "add"
     REPLACE = "replace"
 
 
-class Enrol(Order, frozen=True, tag="enrol"):
-    """Carries one scan for each of `units`. `surfaces` are from a `Parcel` or from `Portraits`."""
+class Enrol(AboutPerson, frozen=True, tag="enrol"):
+    """An order to enrol, with one scan for each of `units`. `surfaces` are from a `Parcel` or `Portraits`."""
 
     name: str
     units: tuple[Unit, ...]
@@ -232,61 +314,87 @@ class Enrol(Order, frozen=True, tag="enrol"):
     pins: Pins | None = None
     consented: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     changed_face: bool = False  # the operator confirms that it is them, though the old scans do not match
+    planned_scans: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0  # in a dry run, those still to be taken
 
 
 class Enrolled(Reply, frozen=True, tag="enrolled"):
+    """The reply to `Enrol`: the person, and the names of those whom they closely resemble."""
+
     person: Person
     resembles: list[str]
 
 
 class CaptureScans(Order, frozen=True, tag="capture"):
-    """Takes the next person's good frames, which then open nothing. A `count` of 0 ends a capture.
+    """An order to capture the next person's good frames, which open nothing. A `count` of 0 ends a capture.
 
-    With `skip_enrolled`, the door serves those whom it knows, but for the person whom the scans are `of`.
+    With `skip_enrolled`, enrolled people enter as usual, except the person whom the scans are `of`.
     """
 
     count: Annotated[int, msgspec.Meta(ge=0, le=MAX_CAPTURES)] = 3
     timeout_s: _Timeout = 30.0
     skip_enrolled: bool = False
-    of: str | None = None
+    of: str | _Count | None = None
 
 
 class AppraiseScan(Order, frozen=True, tag="appraise"):
-    """Carries one scan. With `of`, it must be the face of the person who has that name."""
+    """An order to check one scan for enrolment. With `of`, it must be that person's face."""
 
     unit: Unit
     of: str | None = None
 
 
 class Portraits(Reply, frozen=True, tag="portraits"):
+    """The reply to `CaptureScans` or `AppraiseScan`: the scans that are fit to enrol."""
+
     portraits: list[Portrait]
     missing: int = 0  # of the scans that a capture asked for
 
 
-class Change(Order, frozen=True, tag="change"):
+class Change(AboutPerson, frozen=True, tag="change"):
+    """An order to change a person's terms or name."""
+
     name: str
     terms: Terms
     rename: str | None = None
 
 
-class Withdraw(Order, frozen=True, tag="withdraw"):
+class Withdraw(AboutPerson, frozen=True, tag="withdraw"):
+    """An order to erase a person's face, since they have withdrawn consent."""
+
     name: str
 
 
-class Remove(Order, frozen=True, tag="remove"):
+class Remove(AboutPerson, frozen=True, tag="remove"):
+    """An order to erase a person."""
+
     name: str
 
 
 class Removed(Reply, frozen=True, tag="removed"):
+    """The reply to `Remove`."""
+
     id: int
     name: str
 
 
-class Export(Order, frozen=True, tag="export"):
+class Export(AboutPerson, frozen=True, tag="export"):
+    """A request for a person's `Parcel`."""
+
     name: str
 
 
+class ScanFacts(msgspec.Struct, frozen=True):
+    """When and how a stored scan was taken, and how good it is."""
+
+    taken: datetime | None
+    origin: Origin
+    skin: float | None
+    noise_mm: float | None
+
+
 class KeptEntry(msgspec.Struct, frozen=True):
+    """A scan that was kept from an entry."""
+
     time: datetime
     surface: bytes
 
@@ -298,87 +406,158 @@ class Parcel(Reply, frozen=True, tag="parcel"):
     surfaces: tuple[bytes, ...]
     pins: Pins | None
     entries: tuple[KeptEntry, ...] = ()
+    facts: tuple[ScanFacts, ...] = ()  # of the `surfaces`, and then of the `entries`
 
 
-class ForgetEntries(Order, frozen=True, tag="forget_entries"):
-    """Erases the scans that were kept from a person's entries: those taken at these `times`, or else all."""
+class ForgetEntries(AboutPerson, frozen=True, tag="forget_entries"):
+    """An order to erase the scans kept from a person's entries: those taken at these `times`, or all."""
 
     name: str
     times: Annotated[tuple[datetime, ...], msgspec.Meta(max_length=MAX_CAPTURES)] | None = None
 
 
 class ListPeople(Order, frozen=True, tag="list_people"):
+    """A request for one person, or for everyone."""
+
     name: str | None = None
+    id: _Count | None = None
 
 
 class PeopleList(Reply, frozen=True, tag="people"):
+    """A reply that lists people."""
+
     people: list[Person]
 
 
 class FindFormer(Order, frozen=True, tag="find_former"):
-    """Which of these were the names of people who have been removed or renamed?"""
+    """A request for those of these names that belonged to people who were removed or renamed."""
 
     names: Annotated[list[str], msgspec.Meta(max_length=200)]
 
 
 class Names(Reply, frozen=True, tag="names"):
+    """A reply that lists names."""
+
     names: list[str]
 
 
 class SetTimetable(Order, frozen=True, tag="set_timetable"):
-    """Changes only what it names. Hours of `None` remove a group, and `False` a holiday."""
+    """An order to change the named groups and holidays. `None` removes a group, and `False` a holiday."""
 
     groups: dict[str, tuple[str, ...] | None] = {}
     holidays: dict[str, bool] = {}
 
 
+class ReadTimetable(Order, frozen=True, tag="read_timetable"):
+    """A request for the groups and holidays."""
+
+
 class TimetableNow(Reply, frozen=True, tag="timetable"):
+    """A reply with the current timetable."""
+
     timetable: Timetable
 
 
 class Unlock(Order, frozen=True, tag="unlock"):
+    """An order to unlock the door once."""
+
     sent_s: float
 
 
 class SetMode(Order, frozen=True, tag="set_mode"):
+    """An order to set the door's mode."""
+
     mode: DoorMode
     sent_s: float
 
 
 class SetClock(Order, frozen=True, tag="set_clock"):
+    """An order to set the site's time or, with `None`, to trust the system's clock."""
+
     time: str | None = None
 
 
 class Reload(Order, frozen=True, tag="reload"):
-    pass
+    """An order to reread the config."""
 
 
 class Reloaded(Reply, frozen=True, tag="reloaded"):
+    """The reply to `Reload`: the changed sections that need a restart."""
+
     after_restart: list[str]
 
 
-class Note(Order, frozen=True, tag="note"):
-    """Logs what an operator did without the daemon."""
+class LogNote(Order, frozen=True, tag="note"):
+    """An order to log what an operator did without the daemon."""
 
     event: Literal["backed_up", "login", "reviewed"]
     detail: Annotated[str, msgspec.Meta(max_length=500)] = ""
 
 
 class Noted(Reply, frozen=True, tag="noted"):
-    pass
+    """The reply to `LogNote`."""
 
 
 class ReadLog(Order, frozen=True, tag="read_log"):
+    """A request for a page of the log, beyond the id `start`."""
+
     filter: EventFilter = EventFilter()
     start: _Count | None = None
     backwards: bool = False
 
 
 class LogPage(Reply, frozen=True, tag="events"):
+    """A page of events, the id to go on from, and whether more are left to search."""
+
     events: list[Event]
     reached: int
     more: bool
 
+
+class SignIn(Order, frozen=True, tag="sign_in"):
+    """A request to sign in to the console. `address` is that of the computer, for the log."""
+
+    name: str
+    password: str
+    address: Annotated[str, msgspec.Meta(max_length=200)] = ""
+
+
+class CheckLogin(Order, frozen=True, tag="check_login"):
+    """An order that does nothing, but is refused if its `login` has ended."""
+
+
+class ListLogins(Order, frozen=True, tag="list_logins"):
+    """A request for the logins' names."""
+
+
+class SetLogin(Order, frozen=True, tag="set_login"):
+    """An order to make a login, or to reset its password."""
+
+    name: str
+    password: str
+
+
+class RemoveLogin(Order, frozen=True, tag="remove_login"):
+    """An order to remove a login."""
+
+    name: str
+
+
+class PairScanner(Order, frozen=True, tag="pair_scanner"):
+    """An order to let a scanner connect over TCP."""
+
+    name: str
+    public_key: str
+
+
+class RevokeScanner(Order, frozen=True, tag="revoke_scanner"):
+    """An order to revoke a scanner's pairing."""
+
+    name: str
+
+
+CredentialChange = SetLogin | RemoveLogin | PairScanner | RevokeScanner
+PersonChange = Enrol | Change | Withdraw | ForgetEntries | Remove
 
 OperatorRequest = (
     Status
@@ -397,7 +576,12 @@ OperatorRequest = (
     | Reload
     | ReadLog
     | Export
-    | Note
+    | LogNote
+    | ReadTimetable
+    | SignIn
+    | CheckLogin
+    | ListLogins
+    | CredentialChange
     | CaptureScans
     | AppraiseScan
 )

@@ -9,20 +9,23 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
+from appliance.access.records import DoorMode, Event, EventFilter, Person, Timetable
 from appliance.access.terms import Terms
 from appliance.protocol import messages
 from appliance.protocol.connection import ReplyT, connect
 from appliance.protocol.messages import EnrolMode
 from appliance.protocol.wire import RawScan
-from appliance.records import DoorMode, Event, EventFilter, Person, Timetable
-from appliance.verdict import Portrait
+from appliance.recognition.verdict import Portrait
 
 _ENROL_TIMEOUT_S = 300.0  # an enrolment waits for a worker that is still starting
 _FOLLOW_S = 0.25
 _ALL, _NO_TERMS = EventFilter(), Terms()
+
+Who = str | int  # a name, or an id, which never comes to mean someone else
 
 
 def local_user() -> str:
@@ -34,11 +37,15 @@ def local_user() -> str:
 
 @dataclass(frozen=True)
 class Operator:
-    """Calls raise `RequestRefused` or `Unreachable`. The log says that they were made `by` this name."""
+    """A client of the operator's socket.
+
+    Calls raise `RequestRefused` or `Unreachable`. The log says that they were made `by` this name.
+    """
 
     socket_path: Path
     by: str = field(default_factory=local_user)
     timeout_s: float = 10.0
+    login: messages.Login | None = None  # for the console
 
     def status(self) -> messages.Health:
         return self.ask(messages.Status(), messages.Health)
@@ -62,7 +69,7 @@ class Operator:
         return self.ask(request, messages.Enrolled, scans, _ENROL_TIMEOUT_S)
 
     def capture(self, count: int, timeout_s: float) -> list[Portrait]:
-        """As many as came in time, and at least one."""
+        """Capture scans live. Returns as many as came in time, and at least one."""
         return self.capture_with(messages.CaptureScans(count, timeout_s)).portraits
 
     def capture_with(self, request: messages.CaptureScans) -> messages.Portraits:
@@ -72,24 +79,28 @@ class Operator:
         request = messages.AppraiseScan(scan.unit, of)
         return self.ask(request, messages.Portraits, [scan], _ENROL_TIMEOUT_S).portraits[0]
 
-    def export(self, name: str) -> messages.Parcel:
-        return self.ask(messages.Export(name), messages.Parcel)
+    def export(self, name: Who) -> messages.Parcel:
+        return self.ask(messages.Export(**_about(name)), messages.Parcel)
 
-    def change(self, name: str, terms: Terms, rename: str | None = None) -> Person:
-        return self.ask(messages.Change(name, terms, rename), messages.PeopleList).people[0]
-
-    def withdraw(self, name: str) -> Person:
-        return self.ask(messages.Withdraw(name), messages.PeopleList).people[0]
-
-    def forget_entries(self, name: str, times: Iterable[datetime] | None = None) -> Person:
-        request = messages.ForgetEntries(name, None if times is None else tuple(times))
+    def change(
+        self, name: Who, terms: Terms, rename: str | None = None, revision: int | None = None
+    ) -> Person:
+        request = messages.Change(**_about(name), terms=terms, rename=rename, revision=revision)
         return self.ask(request, messages.PeopleList).people[0]
 
-    def remove(self, name: str) -> messages.Removed:
-        return self.ask(messages.Remove(name), messages.Removed)
+    def withdraw(self, name: Who) -> Person:
+        return self.ask(messages.Withdraw(**_about(name)), messages.PeopleList).people[0]
 
-    def people(self, name: str | None = None) -> list[Person]:
-        return self.ask(messages.ListPeople(name), messages.PeopleList).people
+    def forget_entries(self, name: Who, times: Iterable[datetime] | None = None) -> Person:
+        request = messages.ForgetEntries(**_about(name), times=None if times is None else tuple(times))
+        return self.ask(request, messages.PeopleList).people[0]
+
+    def remove(self, name: Who) -> messages.Removed:
+        return self.ask(messages.Remove(**_about(name)), messages.Removed)
+
+    def people(self, name: Who | None = None) -> list[Person]:
+        request = messages.ListPeople() if name is None else messages.ListPeople(**_about(name))
+        return self.ask(request, messages.PeopleList).people
 
     def former_names(self, names: Iterable[str]) -> set[str]:
         """Those that belonged to someone who has been removed or renamed."""
@@ -104,8 +115,10 @@ class Operator:
         holidays: Mapping[str, bool] | None = None,
     ) -> Timetable:
         """The timetable, after any changes that are given."""
-        request = messages.SetTimetable(dict(groups or {}), dict(holidays or {}))
-        return self.ask(request, messages.TimetableNow).timetable
+        change = messages.SetTimetable(dict(groups or {}), dict(holidays or {}))
+        return self.ask(
+            change if groups or holidays else messages.ReadTimetable(), messages.TimetableNow
+        ).timetable
 
     def unlock(self) -> messages.DoorStatus:
         return self.ask(messages.Unlock(time.monotonic()), messages.DoorStatus)
@@ -153,12 +166,16 @@ class Operator:
         timeout_s: float | None = None,
     ) -> ReplyT:
         with connect(self.socket_path, timeout_s or self.timeout_s) as connection:
-            connection.send(replace(request, by=self.by), scans)
+            connection.send(replace(request, by=self.by, login=self.login), scans)
             return connection.receive(expected)
 
     def _pages(self, request: messages.ReadLog) -> Iterator[messages.LogPage]:
         with connect(self.socket_path, self.timeout_s) as connection:
             while True:
-                connection.send(request)
+                connection.send(replace(request, login=self.login))
                 yield (page := connection.receive(messages.LogPage))
                 request = replace(request, start=page.reached)
+
+
+def _about(who: Who) -> dict[str, Any]:
+    return {"name": "", "id": who} if isinstance(who, int) else {"name": who}

@@ -13,7 +13,7 @@ from appliance.protocol.wire import RawScan
 
 @dataclass(frozen=True)
 class OpenAttempt:
-    """Every frame that is sent gets one decision, in the order of sending."""
+    """A scanner's attempt in progress. Every frame gets one decision, in the order of sending."""
 
     _connection: Connection
     _token: str
@@ -40,7 +40,10 @@ class OpenAttempt:
 
 @dataclass(frozen=True)
 class Scanner:
-    """Calls raise `Unreachable`, or `RequestRefused` for a malformed request. A denial is a `Decision`."""
+    """A client of the scanner's socket.
+
+    Calls raise `Unreachable`, or `RequestRefused` for a malformed request. A denial is a `Decision`.
+    """
 
     place: Path | Pairing  # the local socket, or a daemon over TCP
     clock: Callable[[], float] = time.monotonic

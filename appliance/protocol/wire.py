@@ -1,4 +1,4 @@
-"""How a message lies in ZeroMQ parts: an empty one, the version, the header, then two for each scan."""
+"""A message's layout in ZeroMQ parts: an empty one, the version, the header, then two for each scan."""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 
-from appliance.records import DEFAULT_GROUP, Person
+from appliance.access.records import DEFAULT_GROUP, Person
 from appliance.roster.rows import Row
 
 
@@ -68,7 +68,7 @@ def _in_terms(
         if (cell := row.cells.get(column)) is None:
             cell, options = "empty", ["--clear", column]
         elif column == "pin":
-            cell, options = "filled in", ["--pin"]  # bare, it asks
+            cell, options = "filled in", ["--pin"]  # without a value, it prompts
         elif column == "groups":
             options = [word for group in wanted.groups for word in ("--group", group)]
         else:

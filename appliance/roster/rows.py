@@ -23,7 +23,7 @@ _MOST_ROWS_NAMED = 5  # in one message, which each of those rows gets
 
 @dataclass
 class Row:
-    """`number` is as the spreadsheet shows it. `cells` holds only those that are filled in and sound."""
+    """One row of a roster. `number` is as the spreadsheet shows it; `cells` holds only valid values."""
 
     number: int
     columns: Sequence[str]
@@ -31,7 +31,8 @@ class Row:
     no_face: bool = False
     scans: list[Path] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)  # scans, which someone who is enrolled no longer needs
+    # Missing scans: a problem only for someone not yet enrolled.
+    missing: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -85,7 +86,7 @@ def listed(cell: str, separators: str = ",;|\n") -> list[str]:
 
 
 def refuse_shared(rows: Iterable[Row], what: str, values: Callable[[Row], Iterable[object]]) -> None:
-    """All who share one are refused, since nothing says which row is right."""
+    """Refuse all rows that share a value, since nothing says which of them is right."""
     sharers = defaultdict(list)
     for row in rows:
         for value in filter(None, values(row)):

@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 
 from appliance.access.identity import name_key
+from appliance.recognition.verdict import MAX_CAPTURES
 from appliance.roster.rows import Row, listed, refuse_shared
 from appliance.scan.recordings import is_recording
-from appliance.verdict import MAX_CAPTURES
 
 # What may follow a name in a file's name. Any other word might make it someone else's: Ann-Marie.
 _TAKE = re.compile(r"([ _.-]+(\(?\d++\)?|(scan|enrol|face|front|left|right|neutral)\d*+)|(?<!\d)\d++)*")

@@ -52,7 +52,7 @@ def _text(path: Path) -> str:
 
 
 def _table(text: str, path: Path) -> _Table:
-    """The separator is the one that sets off the most columns' names."""
+    """Parse the CSV, with the separator that gives the most known column names."""
     lines = text[:_HEADER_WITHIN].replace('"', "").splitlines()
 
     def columns_with(separator: str) -> int:
@@ -74,7 +74,7 @@ def _table(text: str, path: Path) -> _Table:
 
 
 def _header(table: _Table, path: Path) -> list[str]:
-    """Takes it, and any titles above it, off the table."""
+    """Consume and return the header row, skipping any titles above it."""
     passed = 0
     for number, cells in table:
         if "name" in (header := list(map(_heading, cells))):

@@ -12,10 +12,10 @@ from appliance.scan.units import Unit
 
 @dataclass(frozen=True)
 class Scan:
-    """`vertices` (V, 3) in mm and `faces` (F, 3), both C-contiguous; bare points have no faces.
+    """A mesh or point cloud: `vertices` (V, 3) in mm and `faces` (F, 3), both C-contiguous.
 
-    Every face index is in range. A vertex that is not finite, or is exactly (0, 0, 0), stands for
-    missing depth: geometry skips it, and every triangle that uses it.
+    Bare points have no faces. Every face index is in range. A vertex that is not finite, or is exactly
+    (0, 0, 0), stands for missing depth: geometry skips it, and every triangle that uses it.
     """
 
     vertices: NDArray[np.float32]

@@ -9,6 +9,8 @@ from appliance.scan.limits import MAX_FACES, MAX_VERTICES, ScanError, check_limi
 
 
 class MeshBuilder:
+    """A collector of a mesh's vertices and triangles, which enforces the size limits."""
+
     def __init__(self) -> None:
         self._vertices, self._triangles = bytearray(), bytearray()
         self.vertex_count = self.triangle_count = 0

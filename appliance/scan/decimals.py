@@ -1,4 +1,4 @@
-"""Numbers from words that are parted by spaces. The result is `None` unless the text is `count` numbers."""
+"""Parses numbers separated by spaces. The result is `None` unless the text is `count` numbers."""
 
 from contextlib import suppress
 from typing import Any

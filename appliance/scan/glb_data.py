@@ -33,6 +33,8 @@ _Item = TypeVar("_Item")
 
 
 class GlbData:
+    """An open GLB file: its document, and access to its buffers."""
+
     def __init__(self, file: BinaryIO) -> None:
         self.document = _read_document(file)
         # Each buffer that has been opened: its bytes, and where it starts and ends in them.

@@ -11,10 +11,14 @@ Natural = Annotated[int, Meta(ge=0, lt=2**32)]
 
 
 class Buffer(Struct):
+    """A glTF buffer: binary data in the file, or at a URI."""
+
     uri: Raw = Raw()
 
 
 class View(Struct, rename="camel"):
+    """A glTF buffer view: a range of a buffer."""
+
     buffer: Natural
     byte_length: Natural
     byte_offset: Natural = 0
@@ -22,6 +26,8 @@ class View(Struct, rename="camel"):
 
 
 class Accessor(Struct, rename="camel"):
+    """A glTF accessor: a typed array within a buffer view."""
+
     component_type: Natural
     count: Natural
     type: Raw
@@ -32,20 +38,28 @@ class Accessor(Struct, rename="camel"):
 
 
 class Attributes(Struct):
+    """A glTF primitive's attributes, of which only the positions are read."""
+
     position: Natural | None = field(default=None, name="POSITION")
 
 
 class Primitive(Struct):
+    """A glTF primitive: one set of points, lines or triangles."""
+
     attributes: Attributes
     indices: Natural | None = None
     mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
 
 
 class Mesh(Struct):
+    """A glTF mesh: a list of primitives."""
+
     primitives: tuple[Primitive, ...] = ()
 
 
 class Node(Struct):
+    """A glTF node: a transform, with children and perhaps a mesh."""
+
     children: tuple[Natural, ...] = ()
     mesh: Natural | None = None
     matrix: Annotated[tuple[float, ...], Meta(min_length=16, max_length=16)] | None = None
@@ -55,10 +69,14 @@ class Node(Struct):
 
 
 class Scene(Struct):
+    """A glTF scene: its root nodes."""
+
     nodes: tuple[Natural, ...] = ()
 
 
 class Document(Struct, rename="camel"):
+    """The top level of a glTF document."""
+
     accessors: tuple[Accessor, ...] = ()
     buffers: tuple[Buffer, ...] = ()
     buffer_views: tuple[View, ...] = ()

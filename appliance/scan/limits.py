@@ -9,7 +9,7 @@ MAX_PIECE_BYTES = 1_000_000
 
 
 class ScanError(ValueError):
-    """Arrays or a file that do not hold a scan. The message names the cause."""
+    """The error for arrays or a file that do not hold a scan. The message names the cause."""
 
 
 def check_size(vertices: int = 0, faces: int = 0) -> None:

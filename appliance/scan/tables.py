@@ -15,7 +15,7 @@ _MAX_LISTS = 16_000_000
 
 @dataclass(frozen=True)
 class Column:
-    """Holds `count` values, or is a list that starts with its length. Types are numpy's letters."""
+    """A table's column: `count` values, or a list that starts with its length. Types are numpy's letters."""
 
     name: str
     type: str
@@ -25,7 +25,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """Only `vertex` and `face` are kept."""
+    """One table that a header declares. Only `vertex` and `face` are kept."""
 
     name: str
     rows: int

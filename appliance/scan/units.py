@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Unit(StrEnum):
+    """A unit of length."""
+
     M = "m"
     CM = "cm"
     MM = "mm"

@@ -1,14 +1,14 @@
-"""Simulated people who need no data: a face drawn from the shipped atlas, set on an egg of a skull."""
+"""Simulated people who need no data: a face drawn from the shipped atlas, on an egg-shaped skull."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from appliance import learned
-from appliance.compiled import Floats
-from appliance.face import grid
-from appliance.face.surface import mesh_of
+from appliance.recognition import learned
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face import grid
+from appliance.recognition.face.surface import mesh_of
 from appliance.scan.arrays import Scan
 from appliance.sim.noise import waves
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from appliance.access.entry.hints import Hint
 from appliance.camera.recording import FRAMES_PER_S
 from appliance.camera.sender import DepthSender
-from appliance.compiled import Floats
-from appliance.guidance import Hint
 from appliance.protocol.messages import Decision
 from appliance.protocol.scanner import Scanner
+from appliance.recognition.compiled import Floats
 from appliance.sim import shapes
 from appliance.sim.heads import Head
 from appliance.sim.scanner import Visit

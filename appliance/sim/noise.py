@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from appliance.compiled import Floats
+from appliance.recognition.compiled import Floats
 
 WAVES = 16
 

@@ -17,6 +17,8 @@ _CARD_HEADER = bytes.fromhex("02 18 50")  # an encrypted reply's security block,
 
 
 class Card(NamedTuple):
+    """A card read, as the panel received it."""
+
     data: bytes
     bits: int | None
 
@@ -102,6 +104,8 @@ class SimulatedPanel:
 
 
 class _Line(osdp.Channel):
+    """The panel's end of a pseudo-terminal, which can be cut or garbled."""
+
     def __init__(self) -> None:
         # The panel holds the reader's end open too, so that it outlasts a reader that closes it.
         self.panel_end, self.reader_end = os.openpty()

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from appliance.compiled import Floats, Mask
-from appliance.face.pose import inverse, moved
-from appliance.face.resample import rasterise
-from appliance.face.surface import mesh_of
+from appliance.recognition.compiled import Floats, Mask
+from appliance.recognition.face.pose import inverse, moved
+from appliance.recognition.face.resample import rasterise
+from appliance.recognition.face.surface import mesh_of
 from appliance.scan.arrays import Scan
 from appliance.sim import shapes
 from appliance.sim.heads import Head

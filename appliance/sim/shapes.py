@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from appliance.compiled import Floats
-from appliance.face.surface import mesh_of
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face.surface import mesh_of
 from appliance.scan.arrays import Scan
 
 

@@ -1,5 +1,6 @@
 """A whole site in a folder: the real daemon, in a process of its own, on a simulated board."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -8,20 +9,23 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 
-from appliance.config import load_config
-from appliance.config_text import default_text, edited
+from appliance.config.editing import default_text, edited
+from appliance.config.loading import load_config
 from appliance.errors import Unreachable
+from appliance.new_site import create_site
 from appliance.protocol.kiosk import Kiosk
 from appliance.protocol.operator import Operator
 from appliance.protocol.scanner import Scanner
 from appliance.sim.boards import BOARDS, LcusBoard
-from appliance.site import create_site
 
 _PATIENCE_S = 900.0  # the very first start compiles the geometry
 
 
 class SimulatedSite:
-    """`settings` has config keys, such as `door.unlock_s`. The board is an LCUS unless they name another."""
+    """A site with a real daemon and a simulated board.
+
+    `settings` has config keys, such as `door.unlock_s`. The board is an LCUS unless they name another.
+    """
 
     def __init__(self, folder: Path, settings: Mapping[str, object]) -> None:
         port = folder.absolute() / "relay-port"
@@ -66,6 +70,27 @@ class SimulatedSite:
         self.daemon.terminate()
         self._reader.join()
         return self.daemon.wait()
+
+    def children(self) -> list[int]:
+        """The process ids of what the daemon has started."""
+        assert self.daemon is not None
+        pid = self.daemon.pid
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+    def worker(self) -> int | None:
+        """Its process id, if there is one just now."""
+        for child in self.children():
+            with suppress(OSError):
+                if b"worker_main" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    return child
+        return None
+
+    def signal_worker(self, number: int) -> int | None:
+        """Returns its process id."""
+        with suppress(ProcessLookupError):
+            if worker := self.worker():
+                os.kill(worker, number)
+        return worker
 
     def close(self) -> None:
         self.stop()

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import ndimage
 
 from appliance.camera.frames import DepthFrame, Intrinsics
-from appliance.compiled import Floats, Mask
-from appliance.face.resample import rasterise
+from appliance.recognition.compiled import Floats, Mask
+from appliance.recognition.face.resample import rasterise
 from appliance.scan.arrays import Scan
 from appliance.sim.noise import blotches
 
@@ -22,7 +22,7 @@ _JUMP_PX = 0.9  # a window whose disparities differ by more than this sees two s
 
 @dataclass(frozen=True)
 class StereoCamera:
-    """The defaults are a small camera with a wide view. It stands at the origin and looks along -z."""
+    """A simulated stereo camera, at the origin and looking along -z. By default, small with a wide view."""
 
     size: tuple[int, int] = (640, 480)
     focal_px: float = 420.0

@@ -7,8 +7,8 @@ import numpy as np
 
 from appliance.camera.frames import DepthFrame
 from appliance.camera.recording import FRAMES_PER_S
-from appliance.compiled import Floats
-from appliance.face.pose import moved
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face.pose import moved
 from appliance.scan.arrays import Scan
 from appliance.sim import shapes
 from appliance.sim.heads import Head
@@ -19,7 +19,7 @@ from appliance.sim.stereo import StereoCamera
 
 @dataclass(frozen=True)
 class Walk:
-    """Someone slows to a stand, as `stand` says, and stays there."""
+    """A simulated approach: someone slows to a stop, as `stand` says, and stays there."""
 
     stand: Visit = Visit(tip_mm=(0, 0, -480))  # noqa: RUF009
     from_mm: tuple[float, float, float] = (0, 0, -150)  # where they begin, from there

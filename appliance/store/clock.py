@@ -20,13 +20,17 @@ _TIME_ERROR = 5  # from adjtimex(2): no time source has set the clock
 
 
 class ClockRecord(msgspec.Struct, frozen=True):
+    """The clock's stored state."""
+
     read: datetime
     age_s: float = 0.0  # at that time
     set_in_boot: str = ""  # the boot in which an operator last set the clock
-    boot_time: datetime | None = None  # when that began, if they gave a time of their own
+    boot_time: datetime | None = None  # when that boot began, if they gave a time of their own
 
 
 class Clock:
+    """The site's clock: the time of day, and an age that does not follow jumps of the system's clock."""
+
     def __init__(self, record: Document[ClockRecord]) -> None:
         self._document = record
         self._record = record.get()
@@ -49,22 +53,26 @@ class Clock:
             self._record = before
             raise
 
+    def age_at(self, time: datetime) -> float:
+        """The site's age when the clock will read `time`, or now if that is past."""
+        return self.age_s() + max((time - self.now()).total_seconds(), 0)
+
     def has_source(self) -> bool:
-        """Whether the operator, a time source or a battery clock stands behind the time in this boot."""
+        """Whether the time in this boot comes from the operator, a time source or a battery clock."""
         return self._record.set_in_boot == _boot() or _is_synchronised() or _has_battery_clock()
 
     def count_rest(self, doubt: Callable[[], str | None]) -> None:
-        """Add the time for which no daemon ran, if it can be believed."""
+        """Add the daemon's downtime to the age, if the clock can be trusted."""
         if timedelta() < (rest := self.now() - self._record.read) < _LONGEST_REST and not doubt():
             self._age_at_boot_s += rest.total_seconds()
 
     def keep_up_with(self, other: "Clock") -> None:
-        """The site's age never goes back, not even with a restore."""
+        """Advance the age to that of `other`, so that it never goes back, even in a restore."""
         self._age_at_boot_s = max(self._age_at_boot_s, other._age_at_boot_s)
         self._save()
 
     def save_if_stale(self) -> None:
-        """Seldom, to spare the card. What a sudden stop loses comes back with `count_rest`."""
+        """Save only now and then, to limit flash wear. `count_rest` recovers what a sudden stop loses."""
         if self.age_s() > self._record.age_s + _SAVE_S:
             self._save()
 
@@ -100,7 +108,7 @@ def _is_synchronised() -> bool:
 
 @cache
 def _has_battery_clock() -> bool:
-    """A clock chip without its battery starts in 1970, while the system resumes from a saved time."""
+    """Whether the RTC agrees with the system's time. Without a battery it would have restarted in 1970."""
     try:
         return abs(int(_RTC.read_text()) - time.time()) < _RTC_SLIP_S
     except OSError:

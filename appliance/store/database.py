@@ -2,34 +2,38 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlite_utils import Database
 
 from appliance.access.back_off import Failures
+from appliance.access.records import DEFAULT_GROUP, Timetable
 from appliance.access.times import clock_doubt
-from appliance.config import Config
-from appliance.files import hand_over, sole_use
-from appliance.keys import Keys
-from appliance.records import DEFAULT_GROUP, Timetable
+from appliance.config.schema import Config
+from appliance.keys.folder import Keys
 from appliance.store.clock import Clock, ClockRecord
 from appliance.store.documents import Document
 from appliance.store.events import EventLog, Head
 from appliance.store.people import People
 from appliance.store.schema import APPLICATION_ID, known_migrations, migrations
 from appliance.store.seal import Damaged, Seal
+from appliance.system.files import hand_over, sole_use
 
 _BUSY_S = 1.0  # the longest that another program's use of the file may hold up the door
 
 
+class _RollBack(Exception):
+    """The exception that rolls back a dry run."""
+
+
 class Store:
-    """For use on the thread that opened it."""
+    """An open store: people, log, clock and timetable. Use it only on the thread that opened it."""
 
     def __init__(self, db: Database, seal: Seal, config: Config) -> None:
         self.clock = Clock(Document(db, seal, "clock", ClockRecord))
-        self.people = People(db, seal)
+        self.people = People(db, seal, self.clock.now)
         self.log = EventLog(db, seal, self.clock.now, config.log.max_events)
         self.timetable = Document(db, seal, "timetable", Timetable)
         self.backup_key = Document(db, seal, "backup key", bytes)  # a copy, to check the file by
@@ -41,21 +45,32 @@ class Store:
 
     @contextmanager
     def commit(self) -> Iterator[None]:
-        """All that is done within is on the disk afterwards. Or none of it is, and none is left in memory."""
+        """A transaction. On an error, both the database and the state in memory are rolled back."""
         with self.clock.undone_on_error(), self.people.undone_on_error(), self._db.atomic():
             yield
+        self.erased &= not any(each.erases for each in self.people.changes)
+
+    @contextmanager
+    def dry_run(self) -> Iterator[None]:
+        """A transaction that is always rolled back."""
+        with suppress(_RollBack), self.commit():
+            yield
+            raise _RollBack
 
     def clock_doubt(self) -> str | None:
         return clock_doubt(self.clock.now(), self.log.head.get().latest, has_source=self.clock.has_source())
 
     def check_in_place(self) -> None:
-        """Raises `OSError`. SQLite goes on writing to a file that is deleted, and all of that is lost."""
+        """Raise `OSError` if the files were moved or deleted: SQLite would write on, and lose the data."""
         for path, inode in self._files.items():
             if not (path.exists() and path.stat().st_ino == inode):
                 raise OSError(f"{path} was moved, deleted or replaced. Restart the daemon on a sound store.")
 
     def erase_deleted(self) -> None:
-        """`secure_delete` zeroes pages, but old copies stay in the files. Another reader can hold this up."""
+        """Truncate the WAL, which keeps old copies of pages that `secure_delete` zeroed.
+
+        A reader blocks it.
+        """
         self.erased = False
         self._db.execute("PRAGMA busy_timeout = 0")
         try:
@@ -66,13 +81,13 @@ class Store:
 
 
 def create_store(config: Config) -> None:
-    """Never overwrites."""
+    """Create an empty store. It never overwrites one."""
     seal, now = Seal(Keys(config.store.keys).read("store")), datetime.now(UTC)
     config.store.path.touch(mode=0o600, exist_ok=False)
     hand_over(config.store.path, like=config.store.path.parent)
     with closing(connect(config.store.path)) as db:
         db.enable_wal()
-        migrations.apply(db)
+        migrations(seal).apply(db)
         Document(db, seal, "clock", ClockRecord).put(ClockRecord(now))
         store = Store(db, seal, config)
         store.log.head.put(Head(now))
@@ -85,11 +100,11 @@ def create_store(config: Config) -> None:
 def open_store(config: Config) -> Iterator[Store]:
     """Raises `OSError` or `sqlite3.Error`. A missing or damaged store is never replaced by an empty one."""
     with unserved(config.store.path):
-        with read_store(config):
-            pass  # a store that is refused is left untouched
+        with closing(connect(config.store.path, "ro")) as db:
+            seal = _seal_of(db, config)  # so a store that is refused is left untouched
         with closing(connect(config.store.path)) as db:
-            migrations.apply(db)
-            store = _unsealed(db, config)
+            migrations(seal).apply(db)
+            store = Store(db, seal, config)
             store.clock.count_rest(store.clock_doubt)
             store.erased = False  # the last run may have ended between a removal and its erasure
             yield store
@@ -97,15 +112,20 @@ def open_store(config: Config) -> Iterator[Store]:
 
 @contextmanager
 def read_store(config: Config) -> Iterator[Store]:
-    """A second view, which may be taken while a daemon runs. Raises as `open_store` does."""
+    """Open the store read-only, even while a daemon runs. Raises as `open_store` does."""
     with closing(connect(config.store.path, "ro")) as db:
-        _check_is_ours(db)
-        yield _unsealed(db, config)
+        if not migrations(seal := _seal_of(db, config)).pending(db):
+            yield Store(db, seal, config)
+            return
+        with closing(Database(memory=True)) as copy:  # of an older store, which only a daemon may migrate
+            db.conn.backup(copy.conn)
+            migrations(seal).apply(copy)
+            yield Store(copy, seal, config)
 
 
 @contextmanager
 def unserved(path: Path) -> Iterator[None]:
-    """Raises `sqlite3.Error` if a daemon has the store, or the folder of its sockets."""
+    """Lock `path` (the store or the sockets' folder). Raises `sqlite3.Error` if a daemon holds it."""
     try:
         with sole_use(path):
             yield
@@ -123,15 +143,15 @@ def connect(path: Path, mode: str = "rw") -> Database:
     return db
 
 
-def _unsealed(db: Database, config: Config) -> Store:
-    try:
-        return Store(db, Seal(Keys(config.store.keys).read("store")), config)
-    except Damaged:
-        raise Damaged(f"the key in {config.store.keys} does not open this store, or it is damaged") from None
-
-
-def _check_is_ours(db: Database) -> None:
+def _seal_of(db: Database, config: Config) -> Seal:
+    """Checks that the store is ours, is not from a newer release, and opens with the site's key."""
     if db.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
         raise sqlite3.DatabaseError("the file is not a facelatch store")
-    if {migration.name for migration in migrations.applied(db)} - known_migrations():
+    seal = Seal(Keys(config.store.keys).read("store"))
+    if {migration.name for migration in migrations(seal).applied(db)} - known_migrations():
         raise sqlite3.DatabaseError("the store was written by a newer release")
+    try:
+        Document(db, seal, "clock", ClockRecord).get()
+    except Damaged:
+        raise Damaged(f"the key in {config.store.keys} does not open this store, or it is damaged") from None
+    return seal

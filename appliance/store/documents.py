@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Document(Generic[T]):
+    """A single named value in the store, encrypted."""
+
     _db: Database
     _seal: Seal
     _name: str

@@ -1,7 +1,7 @@
 """The event log: bounded, and chained with a keyed hash.
 
-It has two chains, each with a bound of its own. Denials that concern nobody are junk, which anyone at the
-door can make, and so they push out only older junk. A sealed head holds both ends of each chain.
+It has two chains, each with its own size limit. Denials that anyone at the door can cause are "junk", and
+evict only older junk. An encrypted head holds both ends of each chain.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,13 +12,13 @@ from datetime import UTC, datetime
 import msgspec
 from sqlite_utils import Database
 
+from appliance.access.records import Event, EventKind
 from appliance.reasons import Reason
-from appliance.records import Event, EventKind
 from appliance.store.documents import Document
 from appliance.store.seal import Seal
 
 JUNK_SHARE = 10  # one event in so many may be junk
-PAGE, WINDOW = 1000, 20_000  # the most that one reading gives and searches, so that the door hardly waits
+PAGE, WINDOW = 1000, 20_000  # the most events that one query returns and scans, so the door hardly waits
 _TRIMMED_AT_ONCE = 100  # after the bound is lowered
 _COLUMNS = "id, time, event, person_id, reason, score, detail, operator"
 # Whoever holds a badge can cause any number of the other denials in its owner's name.
@@ -30,6 +30,8 @@ _WORTH_KEEPING = {
 
 
 class _Chain(msgspec.Struct):
+    """The length and both end hashes of one hash chain."""
+
     count: int = 0
     trimmed_id: int = 0  # the newest event that the bound has pushed out, and its link
     trimmed_link: bytes = b""
@@ -37,6 +39,8 @@ class _Chain(msgspec.Struct):
 
 
 class Head(msgspec.Struct):
+    """The log's head: the latest time, the last id, and both chains."""
+
     latest: datetime  # of all events since the clock was last set
     last_id: int = 0
     chains: tuple[_Chain, _Chain] = msgspec.field(default_factory=lambda: (_Chain(), _Chain()))
@@ -44,6 +48,8 @@ class Head(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Search:
+    """A query on the log. An event must match every field that is given."""
+
     person_id: int | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -51,6 +57,8 @@ class Search:
 
 
 class EventLog:
+    """The tamper-evident event log."""
+
     def __init__(self, db: Database, seal: Seal, now: Callable[[], datetime], max_events: int) -> None:
         self.head = Document(db, seal, "log's head", Head)
         self.max_events = max_events
@@ -68,7 +76,10 @@ class EventLog:
         by: str = "",
         time: datetime | None = None,
     ) -> None:
-        """`detail` outlives a removal, so it never holds a name or a badge. `time` is now, unless given."""
+        """Append an event, at `time` or now.
+
+        `detail` outlives a removal, so it never holds a name or badge.
+        """
         now = self._now()
         junk = kind is EventKind.DENIED and (person_id is None or reason not in _WORTH_KEEPING)
         score = None if score is None or score != score else round(score, 2) + 0.0  # as SQLite gives it back
@@ -145,7 +156,7 @@ class EventLog:
         most = most_junk if junk else self.max_events - most_junk
         if chain.count <= most:
             return
-        # Never a recent event: in a log that someone has emptied, the count is too high.
+        # Never delete a recent event: if someone has emptied the log, the count is too high.
         if oldest := self._db.execute(
             "SELECT id, link FROM events WHERE id > ? AND id <= ? AND junk = ? ORDER BY id LIMIT ?",
             (chain.trimmed_id, last_id - most, junk, min(chain.count - most, _TRIMMED_AT_ONCE)),

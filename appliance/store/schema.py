@@ -2,19 +2,30 @@
 
 from sqlite_utils import Database, Migrations
 
+from appliance.store.resealing import reseal_by_capture
+from appliance.store.seal import Seal
+
 APPLICATION_ID = int.from_bytes(b"FLCH")  # marks a file as ours
 
-migrations = Migrations("facelatch")
+
+def migrations(seal: Seal) -> Migrations:
+    """All migrations. They take the store's `seal`, since some must decrypt records."""
+    steps = Migrations("facelatch")
+    for step in (people_faces_events_and_documents, former_names, faces_with_entries):
+        steps()(step)
+    steps(name="use_captures_and_tombstones")(lambda db: use_captures_and_tombstones(db, seal))
+    return steps
 
 
 def known_migrations() -> frozenset[str]:
-    return frozenset(migration.name for migration in migrations.pending(Database(memory=True)))
+    return frozenset(
+        migration.name for migration in migrations(Seal(bytes(32))).pending(Database(memory=True))
+    )
 
 
-@migrations()
 def people_faces_events_and_documents(db: Database) -> None:
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    # The plain columns only find a row. What it says is in `sealed`.
+    # The plain columns are only for look-up. The content is encrypted, in `sealed`.
     db.execute("""
         CREATE TABLE people (
             id INTEGER PRIMARY KEY,
@@ -45,14 +56,44 @@ def people_faces_events_and_documents(db: Database) -> None:
     db.execute("CREATE TABLE documents (name TEXT PRIMARY KEY, sealed BLOB NOT NULL) STRICT, WITHOUT ROWID")
 
 
-@migrations()
 def former_names(db: Database) -> None:
     db.execute("CREATE TABLE former_names (name_tag BLOB PRIMARY KEY) STRICT, WITHOUT ROWID")
 
 
-@migrations()
 def faces_with_entries(db: Database) -> None:
     db.execute("""
         CREATE TABLE faces_with_entries (
             person_id INTEGER PRIMARY KEY REFERENCES faces (person_id) ON DELETE CASCADE
         ) STRICT""")
+
+
+def use_captures_and_tombstones(db: Database, seal: Seal) -> None:
+    db.execute("ALTER TABLE people RENAME TO old_people")
+    db.execute("""
+        CREATE TABLE people (
+            id INTEGER PRIMARY KEY,
+            uid TEXT NOT NULL UNIQUE,
+            name_tag BLOB NOT NULL,
+            badge_tag BLOB UNIQUE,
+            sealed BLOB NOT NULL
+        ) STRICT""")
+    db.execute("CREATE INDEX people_by_name ON people (name_tag)")
+    db.execute("""
+        CREATE TABLE use (
+            person_id INTEGER PRIMARY KEY REFERENCES people (id) ON DELETE CASCADE,
+            used_s REAL NOT NULL,
+            expires_s REAL,
+            sealed BLOB NOT NULL
+        ) STRICT""")
+    db.execute("""
+        CREATE TABLE captures (
+            id INTEGER PRIMARY KEY,
+            person_id INTEGER NOT NULL REFERENCES people (id) ON DELETE CASCADE,
+            is_entry INTEGER NOT NULL,
+            sealed BLOB NOT NULL
+        ) STRICT""")
+    db.execute("CREATE INDEX captures_by_person ON captures (person_id, is_entry)")
+    db.execute("CREATE TABLE tombstones (id INTEGER PRIMARY KEY, uid TEXT NOT NULL) STRICT")
+    reseal_by_capture(db, seal)
+    for table in ("faces_with_entries", "faces", "old_people"):
+        db.execute(f"DROP TABLE {table}")

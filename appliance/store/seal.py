@@ -22,6 +22,8 @@ class Damaged(sqlite3.DatabaseError):
 
 
 class Seal:
+    """The store's cipher and keyed hash, with keys derived from the store's key."""
+
     def __init__(self, key: bytes) -> None:
         self._cipher = ChaCha20Poly1305(HKDFExpand(SHA256(), 32, b"facelatch seal").derive(key))
         self._hash = hmac.new(HKDFExpand(SHA256(), 32, b"facelatch tag").derive(key), digestmod="sha256")
@@ -31,7 +33,7 @@ class Seal:
         return nonce + self._cipher.encrypt(nonce, msgspec.msgpack.encode(value), place.encode())
 
     def open(self, place: str, sealed: Any, kind: type[T]) -> T:
-        """Raises `Damaged`, whatever else `sealed` may be."""
+        """Decrypt a value. Raises `Damaged` for anything invalid, even a `sealed` of the wrong type."""
         try:
             view = memoryview(sealed)
             plain = self._cipher.decrypt(view[:_NONCE_BYTES], view[_NONCE_BYTES:], place.encode())

@@ -2,17 +2,19 @@
 
 import base64
 import secrets
-from datetime import UTC, datetime
+from datetime import datetime
 
 from flask import Blueprint, Flask, Response, abort, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import generate_csrf
 from werkzeug.exceptions import HTTPException, SecurityError
 
+from appliance.access.records import Event
 from appliance.errors import SetupError, Unreachable
+from appliance.explanations import EXPLANATIONS
 from appliance.reasons import Refusal
 from appliance.web import door, enrol, hours, kiosk, log, people, sign_in
 from appliance.web.context import Site, site, worded
-from appliance.web.explain import explain
 
 _MOST_UPLOAD_BYTES = 300 << 20
 _HEADERS = {
@@ -31,8 +33,9 @@ def create_app(shared: Site, *, local: bool) -> Flask:
         SESSION_COOKIE_NAME="facelatch" if local else "__Host-facelatch",
         SESSION_COOKIE_SAMESITE="Strict",
         SESSION_COOKIE_SECURE=not local,
+        WTF_CSRF_TIME_LIMIT=None,  # the session has its own
         MAX_CONTENT_LENGTH=_MOST_UPLOAD_BYTES,
-        TRUSTED_HOSTS=["localhost", "127.0.0.1"] if local else None,  # or a page could rebind its name to us
+        TRUSTED_HOSTS=["localhost", "127.0.0.1"] if local else None,  # against DNS rebinding
     )
     console = Blueprint("console", __name__, url_prefix="/console")
     console.before_request(sign_in.require_login)
@@ -51,12 +54,11 @@ def create_app(shared: Site, *, local: bool) -> Flask:
         app.register_error_handler(kind, _failed)
     app.jinja_env.filters |= {
         "local": _local,
-        "explain": explain,
+        "explain": _explain,
         "picture": _picture,
         "words": lambda code: code.replace("_", " "),
     }
-    app.jinja_env.tests["past"] = lambda time: time < datetime.now(UTC)
-    app.jinja_env.globals["csrf"] = sign_in.csrf_token
+    app.jinja_env.globals["csrf"] = generate_csrf
     app.jinja_env.globals["site_learns"] = lambda: site().config.privacy.learn_from_entries
     return app
 
@@ -82,6 +84,12 @@ def _failed(error: Exception) -> ResponseReturnValue:
     if request.headers.get("Sec-Fetch-Dest") == "empty" or isinstance(error, SecurityError):
         return {"message": message}, status
     return render_template("failed.html", message=message), status
+
+
+def _explain(event: Event) -> str:
+    if event.reason is None:
+        return ""
+    return EXPLANATIONS[event.reason].for_console(event.person, has_person=event.person_id is not None)
 
 
 def _picture(packed_surface: bytes) -> str:

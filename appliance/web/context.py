@@ -7,18 +7,20 @@ from pathlib import Path
 
 from flask import current_app, flash, g
 
-from appliance.config import Config, load_config
+from appliance.config.loading import load_config
+from appliance.config.schema import Config
 from appliance.errors import SetupError
+from appliance.protocol.kiosk import Kiosk
 from appliance.protocol.operator import Operator
 from appliance.reasons import Refusal
-from appliance.web.feed import Feed
 from appliance.web.sessions import Sessions
 
 
 @dataclass
 class Site:
+    """The state that all requests share: the config and the sessions."""
+
     config_path: Path
-    feed: Feed
     _config: Config
     sessions: Sessions = field(default_factory=Sessions)
 
@@ -36,7 +38,11 @@ def site() -> Site:
 
 
 def daemon() -> Operator:
-    return Operator(site().config.sockets.operator, by=f"{g.session.login} (console)")
+    return Operator(site().config.sockets.operator, by="the console", login=g.get("login"))
+
+
+def kiosk() -> Kiosk:
+    return Kiosk(site().config.sockets.kiosk)
 
 
 @contextmanager
@@ -51,7 +57,7 @@ def reporting(done: str) -> Iterator[None]:
 
 
 def worded(refusal: Refusal) -> str:
-    """Without the advice that is meant for the command line."""
+    """A refusal's message, without the advice that is meant for the command line."""
     first, *rest = refusal.reason.sentence.split(". ")
     sentence = f"{first}." if any(mark in "".join(rest) for mark in ("--", "`")) else refusal.reason.sentence
     return f"{sentence} ({refusal.detail})" if refusal.detail else sentence

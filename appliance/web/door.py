@@ -7,9 +7,9 @@ from itertools import islice
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from appliance.access.records import DoorMode, EventFilter
 from appliance.errors import Unreachable
 from appliance.reasons import Refusal
-from appliance.records import DoorMode, EventFilter
 from appliance.web.context import daemon, reporting
 
 pages = Blueprint("door", __name__)

@@ -1,35 +1,31 @@
 """Guided enrolment. A face is held in memory, and shown, until the operator saves it."""
 
-import secrets
 import tempfile
-import time
 from pathlib import Path
 
-from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
 from appliance.access.identity import YES
 from appliance.access.terms import Terms
-from appliance.guidance import Hint
 from appliance.protocol.messages import CaptureScans, Enrol, EnrolMode
 from appliance.reasons import Reason, Refusal
+from appliance.recognition.verdict import Portrait
 from appliance.scan.limits import ScanError
-from appliance.verdict import MAX_CAPTURES, Portrait
-from appliance.web.context import daemon, site, worded
+from appliance.web.context import daemon, kiosk, site, worded
 from appliance.web.forms import terms_in_form
 
 pages = Blueprint("enrol", __name__, url_prefix="/enrol")
 _CAPTURE_S = 30.0
-_MOST_HELD = 5 * MAX_CAPTURES
 
 
 @pages.get("")
 def page(*, ask_if_it_is_them: bool = False) -> str:
-    name = request.args.get("name")
+    known = request.args.get("id", type=int)
     return render_template(
         "enrol.html",
-        person=daemon().people(name)[0] if name else None,
+        person=daemon().people(known)[0] if known else None,
         groups=sorted(daemon().timetable().groups),
         cards=[_card(key, portrait) for key, portrait in _chosen().items()],
         ask_if_it_is_them=ask_if_it_is_them,
@@ -39,15 +35,15 @@ def page(*, ask_if_it_is_them: bool = False) -> str:
 @pages.post("/capture")
 def capture() -> str:
     count = 0 if "stop" in request.form else 1
-    order = CaptureScans(count, _CAPTURE_S, "lookalike" not in request.form, request.args.get("name"))
+    order = CaptureScans(count, _CAPTURE_S, "lookalike" not in request.form, request.args.get("id", type=int))
     return "".join(map(_hold, daemon().capture_with(order).portraits))
 
 
 @pages.get("/progress")
 def progress() -> str:
-    guidance = site().feed.guidance
-    if guidance.hint is Hint.TURN_HEAD:
-        return f"They are asked to turn their head slowly: {guidance.captured or 0:.0%}"
+    screen = kiosk().screen().screen
+    if screen.sign == "turn":
+        return f"They are asked to turn their head slowly: {screen.progress or 0:.0%}"
     return "Waiting for the scanner. Ask them to face it\N{HORIZONTAL ELLIPSIS}"
 
 
@@ -68,7 +64,7 @@ def from_file() -> str:
 
 @pages.post("")
 def save() -> ResponseReturnValue:
-    form, known = request.form, request.args.get("name")
+    form, known = request.form, request.args.get("id", type=int)
     chosen = _chosen()
     if len(chosen) < len(form.getlist("portrait")):
         flash("Some scans were held too long, and are forgotten. Take them again.", "bad")
@@ -81,7 +77,7 @@ def save() -> ResponseReturnValue:
         flash("Tick at least one group, to say when they may enter.", "bad")
         return page(), 400
     order = Enrol(
-        known or form["name"],
+        "" if known else form["name"],
         (),
         (form.get("consent", "").strip() or YES[0]) if chosen else None,
         terms,
@@ -89,31 +85,26 @@ def save() -> ResponseReturnValue:
         "lookalike" in form,
         tuple(portrait.surface for portrait in chosen.values()),
         changed_face="changed_face" in form,
+        id=known,
     )
     try:
         enrolled = daemon().enrol_with(order)
     except Refusal as refusal:
         flash(worded(refusal), "bad")
         return page(ask_if_it_is_them=refusal.reason is Reason.CHANGED_FACE), 400
-    for key in chosen:
-        g.session.portraits.pop(key, None)
+    site().sessions.drop_portraits(session["token"], chosen)
     flash(f"{enrolled.person.name} is enrolled.", "good")
     if enrolled.resembles and not enrolled.person.needs_badge:
         flash(f"They closely resemble {', '.join(enrolled.resembles)}. Give them badges.", "bad")
-    return redirect(url_for("console.people.person", name=enrolled.person.name))
+    return redirect(url_for("console.people.person", id=enrolled.person.id))
 
 
 def _chosen() -> dict[str, Portrait]:
-    held = g.session.portraits.copy()
-    return {key: held[key][1] for key in request.form.getlist("portrait") if key in held}
+    return site().sessions.portraits(session["token"], request.form.getlist("portrait"))
 
 
 def _hold(portrait: Portrait) -> str:
-    held = g.session.portraits
-    held[key := secrets.token_hex(8)] = (time.monotonic(), portrait)
-    if len(held) > _MOST_HELD:
-        del held[next(iter(held))]
-    return _card(key, portrait)
+    return _card(site().sessions.hold_portrait(session["token"], portrait), portrait)
 
 
 def _card(key: str, portrait: Portrait) -> str:

@@ -16,10 +16,7 @@ def terms_in_form() -> Terms:
         "groups": sorted(form.getlist("groups")),
     }
     typed |= {name: name in form for name in ("long_unlock", "learn_from_entries")}
-    try:
-        shown = msgspec.json.decode(form["shown"], type=dict[str, object])
-    except msgspec.DecodeError:
-        abort(400)
+    shown = _shown()
     changes = {
         name: None if value == "" else value for name, value in typed.items() if value != shown.get(name)
     }
@@ -27,3 +24,14 @@ def terms_in_form() -> Terms:
         if form.get(name) or "clear_pin" in form:
             changes[name] = form.get(name) or None
     return msgspec.convert(changes, Terms)
+
+
+def new_name_in_form() -> str | None:
+    return None if request.form["name"] == _shown().get("name") else request.form["name"]
+
+
+def _shown() -> dict[str, object]:
+    try:
+        return msgspec.json.decode(request.form["shown"], type=dict[str, object])
+    except msgspec.DecodeError:
+        abort(400)

@@ -4,8 +4,8 @@ from itertools import islice
 
 from flask import Blueprint, flash, render_template, request
 
+from appliance.access.records import Event, EventFilter, EventKind
 from appliance.reasons import Refusal
-from appliance.records import Event, EventFilter, EventKind
 from appliance.web.context import daemon, worded
 
 pages = Blueprint("log", __name__)

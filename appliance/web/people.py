@@ -7,11 +7,11 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from appliance.access.identity import name_key
+from appliance.access.records import EventFilter
 from appliance.access.terms import Terms
 from appliance.reasons import Refusal
-from appliance.records import EventFilter
 from appliance.web.context import daemon, reporting, worded
-from appliance.web.forms import terms_in_form
+from appliance.web.forms import new_name_in_form, terms_in_form
 
 pages = Blueprint("people", __name__)
 _PAGE = 50
@@ -33,53 +33,52 @@ def page() -> str:
     )
 
 
-@pages.get("/person")
-def person() -> str:
-    (found,) = daemon().people(request.args["name"])
-    events = list(islice(daemon().newest(EventFilter(person=found.name), searching=200_000), 10))
+@pages.get("/people/<int:id>")
+def person(id: int) -> str:
+    (found,) = daemon().people(id)
+    events = list(islice(daemon().newest(EventFilter(person=id), searching=200_000), 10))
     return render_template(
         "person.html", person=found, groups=sorted(daemon().timetable().groups), events=events
     )
 
 
-@pages.post("/person")
-def save() -> ResponseReturnValue:
-    name, typed = request.args["name"], request.form["name"]
+@pages.post("/people/<int:id>")
+def save(id: int) -> ResponseReturnValue:
     try:
-        changed = daemon().change(name, terms_in_form(), None if typed == name else typed)
+        daemon().change(id, terms_in_form(), new_name_in_form(), request.form.get("revision", type=int))
     except Refusal as refusal:
         flash(worded(refusal), "bad")
-        return person(), 400  # with what was typed
+        return person(id), 400  # with what was typed
     flash("Saved.", "good")
-    return redirect(url_for(".person", name=changed.name))
+    return redirect(url_for(".person", id=id))
 
 
-@pages.post("/person/<any(suspend, resume, withdraw, remove):action>")
-def act(action: str) -> ResponseReturnValue:
-    name = request.args["name"]
+@pages.post("/people/<int:id>/<any(suspend, resume, withdraw, remove):action>")
+def act(id: int, action: str) -> ResponseReturnValue:
     if action == "remove":
-        with reporting(f"{name} is removed, and their face is erased."):
-            daemon().remove(name)
+        with reporting("They are removed, and their face is erased."):
+            daemon().remove(id)
         return redirect(url_for(".page"))
     if action == "withdraw":
         with reporting("Their face is erased. With a badge and a PIN, they can still get in."):
-            daemon().withdraw(name)
+            daemon().withdraw(id)
     else:
         with reporting("Suspended." if action == "suspend" else "They may enter again."):
-            daemon().change(name, Terms(suspended=action == "suspend"))
-    return redirect(url_for(".person", name=name))
+            daemon().change(
+                id, Terms(suspended=action == "suspend"), revision=request.args.get("revision", type=int)
+            )
+    return redirect(url_for(".person", id=id))
 
 
-@pages.get("/person/entries")
-def entries() -> str:
-    parcel = daemon().export(request.args["name"])
-    return render_template("entries.html", name=parcel.person.name, entries=parcel.entries)
+@pages.get("/people/<int:id>/entries")
+def entries(id: int) -> str:
+    parcel = daemon().export(id)
+    return render_template("entries.html", person=parcel.person, entries=parcel.entries)
 
 
-@pages.post("/person/entries")
-def forget() -> ResponseReturnValue:
-    name = request.args["name"]
+@pages.post("/people/<int:id>/entries")
+def forget(id: int) -> ResponseReturnValue:
     times = request.args.getlist("time", datetime.fromisoformat) if "time" in request.args else None
     with reporting("Forgotten."):
-        daemon().forget_entries(name, times)
-    return redirect(url_for(".entries", name=name))
+        daemon().forget_entries(id, times)
+    return redirect(url_for(".entries", id=id))

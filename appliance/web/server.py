@@ -10,13 +10,12 @@ from cheroot import wsgi
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from flask import Blueprint
 
-from appliance.config import config_from
-from appliance.config_fallback import usable_tables
+from appliance.config.fallback import usable_tables
+from appliance.config.loading import config_from
 from appliance.errors import failing_to
-from appliance.keys import Keys
+from appliance.keys.folder import Keys
 from appliance.web.app import create_app
 from appliance.web.context import Site
-from appliance.web.feed import Feed
 
 _THREADS = 16
 _MOST_HEADER_BYTES = 32_768
@@ -29,7 +28,7 @@ def serving(
 ) -> Iterator[list[str]]:
     """Gives each address. A `port` of 0 is any that is free. Raises `SetupError`."""
     config = config_from(usable_tables(config_path)[0], config_path)
-    site = Site(config_path, Feed(), config)
+    site = Site(config_path, config)
     app = create_app(site, local=True)
     if extra:
         app.register_blueprint(extra)
@@ -46,7 +45,6 @@ def serving(
                 server.prepare()
             running.callback(server.stop)
             Thread(target=server.serve, daemon=True).start()
-        Thread(target=site.feed.follow, args=[config.sockets.events], daemon=True).start()
         Thread(target=_tidy, args=[site], daemon=True).start()
         yield [f"{scheme}://{each.bind_addr[0]}:{each.bind_addr[1]}" for scheme, each in servers.items()]
 
@@ -54,4 +52,4 @@ def serving(
 def _tidy(site: Site) -> None:
     while True:
         time.sleep(_TIDY_S)
-        site.sessions.forget_old(time.monotonic())
+        site.sessions.forget_old()

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from appliance.access.back_off import LONG_PAUSE_S, LONGEST_S, PAUSE_S, BackOff
-from appliance.config import AttemptConfig
+from appliance.config.schema import AttemptConfig
 
 CONFIG = AttemptConfig(max_failures=3, back_off_s=30)
 

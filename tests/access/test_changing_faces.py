@@ -10,10 +10,10 @@ from appliance.access.changing_faces import (
     whose_refusal,
     with_entry,
 )
+from appliance.access.records import Person
 from appliance.access.stretched_scans import StretchedScans
 from appliance.reasons import Reason
-from appliance.records import Person
-from appliance.verdict import Capture, Nearest, Verdict
+from appliance.recognition.verdict import Capture, Nearest, Verdict
 
 NOW = datetime(2030, 1, 10, tzinfo=UTC)
 

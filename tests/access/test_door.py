@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from appliance.access.door import AJAR_S, Door
-from appliance.config import DoorConfig
-from appliance.records import Alarm, Cause, DoorMode
+from appliance.access.records import Alarm, Cause, DoorMode
+from appliance.config.schema import DoorConfig
 
 # Every time is a binary fraction, so that sums are exact and each edge is met.
 UNLOCK_S, LONG_S, HELD_S, LEASE_S, DEBOUNCE_S = 3, 10, 6, 4, 1 / 32

@@ -1,6 +1,6 @@
 from appliance.access.passing import PassersBy
 from appliance.reasons import Reason
-from appliance.verdict import ANYWHERE, Verdict
+from appliance.recognition.verdict import ANYWHERE, Verdict
 
 
 def test_once_a_face_has_been_in_the_zone_it_takes_ten_attempts_in_a_row():

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from appliance.access.records import Person, Timetable
 from appliance.access.rules import Claim, require_allowed, require_shown
-from appliance.config import Asks
+from appliance.config.schema import Asks
 from appliance.reasons import Refusal
-from appliance.records import Person, Timetable
 
 NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
 GROUPS = {"all": ("always",), "day": ("daily 08:00-18:00",), "night": ("daily 22:00-06:00",), "never": ()}

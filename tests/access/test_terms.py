@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import asdict
 
+from appliance.access.records import Person, Timetable
 from appliance.access.terms import Terms, on_terms
 from appliance.reasons import Refusal
-from appliance.records import Person, Timetable
 
 THEN = datetime(2027, 1, 1, tzinfo=UTC)
 ADA = Person(1, "Ada", THEN, THEN, badge="7", groups=("Staff",), valid_from=THEN, has_pin=True)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from appliance.config import Driver
+from appliance.config.schema import Driver
 from tools import bundle, install
 
 HERE = {"arch": platform.machine(), "python": "{}.{}".format(*sys.version_info)}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from appliance.config import load_config
+from appliance.config.loading import load_config
 from tests.site import facelatch
 from tools import install
 

@@ -15,7 +15,8 @@ from appliance.bridges.watch import watching
 from appliance.protocol.scanner import Scanner
 from appliance.scan.files import write_ply
 from appliance.scan.units import Unit
-from tests.site import ADA, STRANGER, facelatch, frame_of, junk, wait_until
+from appliance.sim.frames import frame_of
+from tests.site import ADA, STRANGER, facelatch, junk, wait_until
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from appliance.bridges.open3d_wire import decode_scan
 from appliance.protocol.arrays import unpack
 from appliance.scan.limits import ScanError
 from appliance.scan.units import Unit
-from tests.site import ADA, STRANGER, frame_of
+from appliance.sim.frames import frame_of
+from tests.site import ADA, STRANGER
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 from appliance.protocol.arrays import unpack
-from tests.site import ADA, frame_of
+from appliance.sim.frames import frame_of
+from tests.site import ADA
 
 
 def test_the_sender_that_uses_only_pyzmq(staffed):

@@ -3,21 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from appliance.access.entry.hints import Hint
 from appliance.camera.doorway import Doorway
 from appliance.camera.frames import Intrinsics
 from appliance.camera.playback import approaches, one_scan
 from appliance.camera.recording import Recording
 from appliance.cli.evaluate import DEFAULT_RISK
-from appliance.face.find import find_face
-from appliance.guidance import Hint
 from appliance.reasons import Reason, Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition.face.find import find_face
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan
+from appliance.sim.frames import scan_of
 from appliance.sim.scanner import Visit
 from appliance.sim.stereo import StereoCamera
 from appliance.sim.walks import Walk
 from tests.camera.scenes import frames_of, in_a_row, nobody
-from tests.site import scan_of
 
 STANDING = Walk(moving_s=0, standing_s=0.8)
 

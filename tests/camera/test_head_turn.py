@@ -5,18 +5,18 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from tests.daemon.test_studio import capturing
 
 from appliance.camera.doorway import Doorway
 from appliance.camera.playback import one_scan
 from appliance.camera.sender import DepthSender
-from appliance.face import grid
 from appliance.reasons import Reason
-from appliance.recognise import Recogniser
+from appliance.recognition.face import grid
+from appliance.recognition.recogniser import Recogniser
 from appliance.sim.heads import head
 from appliance.sim.walks import Walk
 from tests.camera.live_door import empty, play, standing, turning
 from tests.camera.scenes import frames_of, in_a_row
-from tests.daemon.test_studio import capturing
 from tests.site import ADA, CY, STRANGER
 
 

@@ -15,7 +15,7 @@ import pytest
 
 from appliance.camera.live import LiveCameras
 from appliance.camera.recording import Recording
-from appliance.config import CameraConfig, CameraKind
+from appliance.config.schema import CameraConfig, CameraKind
 from appliance.sim.walks import Walk
 from tests.camera.scenes import frames_of, nobody
 from tests.site import ADA, BO, wait_until

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from appliance.config import CameraConfig, CameraKind, Preset
+from appliance.config.schema import CameraConfig, CameraKind, Preset
 
 rs = pytest.importorskip("pyrealsense2")
 

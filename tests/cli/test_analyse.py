@@ -5,8 +5,9 @@ import pytest
 from PIL import Image
 
 from appliance.scan.files import write_ply
+from appliance.sim.frames import scan_of
 from appliance.sim.scanner import photograph
-from tests.site import facelatch, scan_of
+from tests.site import facelatch
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from appliance import backup
-from appliance.archive import new_secret
-from appliance.records import DoorMode
-from appliance.restore import restoration
+from appliance.access.records import DoorMode
+from appliance.backup import make as backup
+from appliance.backup.archive import new_secret
+from appliance.backup.restore import restoration
 from appliance.store.clock import ClockRecord
 from appliance.store.database import open_store
 from appliance.store.schema import known_migrations

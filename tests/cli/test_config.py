@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from appliance.config import flattened, load_config
-from appliance.config_text import change_config, edited
-from appliance.keys import Keys
-from appliance.logins import Logins
+from appliance.config.editing import change_config, edited
+from appliance.config.loading import load_config
+from appliance.config.schema import flattened
+from appliance.keys.folder import Keys
+from appliance.keys.logins import Logins
 from tests.site import ADA, wait_until
 
 

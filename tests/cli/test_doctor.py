@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from appliance.access.terms import Terms
-from appliance.protocol.messages import Note, Noted
+from appliance.protocol.messages import LogNote, Noted
 from appliance.protocol.operator import Operator
 from tests.site import ADA, facelatch
 
@@ -92,7 +92,7 @@ def test_the_bundle_is_private_and_holds_nobody(staffed, tmp_path):
     operator = Operator(staffed.config.sockets.operator, by="Olga Operator")
     operator.timetable({"Zelda's team": ("always",)})
     operator.enrol("Quentin", [], None, Terms(badge="BADGE-551", pin="73519024", groups=("Zelda's team",)))
-    operator.ask(Note("login", "Ludmila: password set"), Noted)
+    operator.ask(LogNote("login", "Ludmila: password set"), Noted)
     staffed.outcome(ADA)
     path = tmp_path / "support.zip"
     assert staffed.run("doctor", "--bundle", path).exit_code == 0

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from appliance.cli import door_secure, door_test
-from appliance.config import Driver, RelayConfig
+from appliance.config.schema import Driver, RelayConfig
 from appliance.devices import connect_relay
 from appliance.errors import SetupError
 from appliance.sim.boards import BOARDS, ModbusBoard

@@ -7,10 +7,11 @@ from PIL import Image
 
 from appliance.cli.evaluate import DEFAULT_RISK
 from appliance.evaluation import plots
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.files import write_ply
+from appliance.sim.frames import scan_of
 from appliance.sim.scanner import photograph
-from tests.site import facelatch, scan_of
+from tests.site import facelatch
 
 
 def save(folder, scans):

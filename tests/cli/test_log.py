@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from appliance.records import EventKind
+from appliance.access.records import EventKind
 from appliance.store.database import open_store
 from appliance.store.events import PAGE
 from tests.site import ADA, CY

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from appliance.cli import COMMANDS
-from appliance.config import load_config
+from appliance.config.loading import load_config
 from tests.site import facelatch
 
 

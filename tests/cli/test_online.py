@@ -5,9 +5,10 @@ import pytest
 
 from appliance.protocol.arrays import pack_scan
 from appliance.scan.arrays import Scan
+from appliance.sim.frames import frame_of
 from appliance.sim.heads import Head, head
 from appliance.sim.scanner import scan_head
-from tests.site import ADA, BO, CY, STRANGER, facelatch, frame_of, junk, wait_until
+from tests.site import ADA, BO, CY, STRANGER, facelatch, junk, wait_until
 
 CONSENT = ("--consent", "form 12")
 

@@ -4,7 +4,8 @@ import shlex
 
 import pytest
 
-from tests.site import CY, facelatch, frame_of
+from appliance.sim.frames import frame_of
+from tests.site import CY, facelatch
 
 
 def run(site, call):

@@ -8,10 +8,10 @@ from contextlib import closing
 import pytest
 
 from appliance.access.terms import Terms
-from appliance.config import load_config
-from appliance.keys import Keys
-from appliance.logins import Logins
-from appliance.pairings import Pairings
+from appliance.config.loading import load_config
+from appliance.keys.folder import Keys
+from appliance.keys.logins import Logins
+from appliance.keys.pairings import Pairings
 from appliance.store.database import read_store
 from tests.site import ADA, BO, CY, STRANGER, facelatch, has_trace, wait_until
 
@@ -45,7 +45,7 @@ def test_the_removed_the_suspended_and_those_who_withdrew_stay_out(staffed, tmp_
     staffed.enrol("Kept", STRANGER)
     staffed.run("backup", tmp_path / "b")
     with closing(sqlite3.connect(staffed.config.store.path)) as db:
-        erased = [face for (face,) in db.execute("SELECT sealed FROM faces WHERE person_id IN (1, 3)")]
+        erased = [face for (face,) in db.execute("SELECT sealed FROM captures WHERE person_id IN (1, 3)")]
     staffed.operator.remove("Ada")
     staffed.operator.change("Bo", Terms(suspended=True))
     staffed.operator.withdraw("Cy")
@@ -66,7 +66,7 @@ def test_the_removed_the_suspended_and_those_who_withdrew_stay_out(staffed, tmp_
 
 def test_every_other_way_of_taking_access_away_is_carried_over(keypad, tmp_path):
     keys, change = Keys(keypad.config.store.keys), keypad.operator.change
-    with Pairings(keys).editing() as scanners:
+    with keys.editing_list("scanners") as scanners:
         scanners |= {"porch": "a" * 40, "hall": "b" * 40}
     for name in ("gone", "reset"):
         Logins(keys).set_password(name, "the old password")

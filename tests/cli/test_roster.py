@@ -6,7 +6,8 @@ import pytest
 
 from appliance.access.terms import Terms
 from appliance.reasons import Reason
-from tests.site import CY, STRANGER, frame_of, junk
+from appliance.sim.frames import frame_of
+from tests.site import CY, STRANGER, junk
 
 ROSTER = """name,badge,groups,pin,scans
 Cy,0042,,,

@@ -8,8 +8,9 @@ import trimesh
 from msgspec.structs import replace
 
 from appliance.access.terms import Terms
-from appliance.verdict import MAX_CAPTURES
-from tests.site import ADA, CY, STRANGER, facelatch, frame_of
+from appliance.recognition.verdict import MAX_CAPTURES
+from appliance.sim.frames import frame_of
+from tests.site import ADA, CY, STRANGER, facelatch
 
 
 def export(site, file, *names):
@@ -38,7 +39,13 @@ def test_people_get_in_at_a_second_door_as_they_were(staffed, site, tmp_path):
         (there,), (here,) = staffed.operator.people(name), site.operator.people(name)
         groups = tuple(group for group in there.groups if group != "Lab")
         assert here == replace(
-            there, id=here.id, enrolled=here.enrolled, last_used=here.last_used, groups=groups
+            there,
+            id=here.id,
+            uid=here.uid,
+            revision=1,
+            enrolled=here.enrolled,
+            last_used=here.last_used,
+            groups=groups,
         )
     site.operator.set_clock()
     assert [site.outcome(CY, "3", "4821"), site.outcome(CY, "3", "1111")] == ["granted", "wrong_pin"]
@@ -57,7 +64,8 @@ def test_a_person_gets_their_own_data_readable(staffed, tmp_path):
     assert staffed.run("export", "Ada", "--readable", "--out", out).exit_code == 0
     assert out.stat().st_mode & 0o777 == 0o600
     with zipfile.ZipFile(out) as contents:
-        assert contents.namelist() == ["person.json", "events.json", "face-1.ply"]
+        assert contents.namelist() == ["person.json", "events.json", "scans.json", "face-1.ply"]
+        assert json.loads(contents.read("scans.json"))["face-1"]["skin"] > 0.7
         assert json.loads(contents.read("person.json"))["consent"] == "on paper"
         assert {event["person"] for event in json.loads(contents.read("events.json"))} == {"Ada"}
         assert 50 < trimesh.load(io.BytesIO(contents.read("face-1.ply")), "ply").extents.max() < 250

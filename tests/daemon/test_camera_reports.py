@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import pytest
 
+from appliance.access.entry.hints import Hint, SteadyHint
 from appliance.camera.sender import DepthSender
-from appliance.daemon.camera_reports import REPORTS_AT_ONCE, STARTING_S, CameraReports
+from appliance.daemon.entry.camera_reports import REPORTS_AT_ONCE, STARTING_S, CameraReports
 from appliance.doctor.cameras import judge
-from appliance.guidance import Hint, SteadyHint
 from appliance.protocol.connection import RequestRefused, connect
 from appliance.protocol.messages import MOST_CAMERAS, Camera, CameraReport, Reported
 from appliance.reasons import Refusal

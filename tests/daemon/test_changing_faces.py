@@ -7,9 +7,10 @@ import pytest
 from appliance.access.changing_faces import LEAST_ATTEMPTS, MOST_KEPT, OFTEN, RECENT
 from appliance.access.terms import Terms
 from appliance.protocol.messages import EnrolMode
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan
-from tests.site import ADA, BO, CY, STRANGER, facelatch, frame_of, fresh, scan_of, wait_until
+from appliance.sim.frames import frame_of, fresh, scan_of
+from tests.site import ADA, BO, CY, STRANGER, facelatch, wait_until
 
 RISK = 1e-4 / 3
 

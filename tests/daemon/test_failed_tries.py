@@ -5,7 +5,8 @@ from contextlib import ExitStack
 from appliance.access.terms import Terms
 from appliance.protocol.connection import connect
 from appliance.protocol.messages import Change, PeopleList
-from tests.site import ADA, STRANGER, frame_of, wait_until
+from appliance.sim.frames import frame_of
+from tests.site import ADA, STRANGER, wait_until
 
 
 def test_a_restart_gives_no_fresh_guesses_and_a_back_off_hides_no_duress(make_site):
@@ -19,6 +20,8 @@ def test_a_restart_gives_no_fresh_guesses_and_a_back_off_hides_no_duress(make_si
     assert {site.kiosk.enter("4", pin).reason for pin in ("0002", "1234", "4321")} == {"backed_off"}
     assert [kind for kind, _, _ in site.new_events()] == ["denied", "denied", "duress", "denied"]
     assert not any(command.on for command in site.board.take_commands())
+    site.kill()
+    site.start_with_worker_stopped()
     site.operator.change("Di", Terms(pin="5678"))
     assert site.kiosk.enter("4", "5678").granted
 

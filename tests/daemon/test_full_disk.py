@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import pytest
 
-from appliance.keys import Keys
-from appliance.logins import Logins
-from appliance.pairings import Pairings
+from appliance.access.records import DoorMode
+from appliance.keys.folder import Keys
+from appliance.keys.logins import Logins
+from appliance.keys.pairings import Pairings
 from appliance.protocol.connection import RequestRefused
-from appliance.records import DoorMode
 from tests.site import ADA, BO, facelatch, has_trace, wait_until
 
 
@@ -25,7 +25,7 @@ def test_access_is_still_taken_away_and_the_face_erased(small_disk, make_site):
     site.enrol("Ada", ADA)
     site.enrol("Bo", BO)
     with closing(sqlite3.connect(site.config.store.path)) as db:
-        faces = [face for (face,) in db.execute("SELECT sealed FROM faces")]
+        faces = [face for (face,) in db.execute("SELECT sealed FROM captures")]
     for face, call in zip(faces, (["remove", "Ada"], ["withdraw", "Bo"]), strict=True):
         small_disk.fill()
         use_up_the_log(site)
@@ -36,8 +36,7 @@ def test_access_is_still_taken_away_and_the_face_erased(small_disk, make_site):
 
     small_disk.empty()
     Logins(keys := Keys(site.config.store.keys)).set_password("olga", "a long password")
-    with Pairings(keys).editing() as scanners:
-        scanners["porch"] = "a" * 40
+    Pairings(keys).add("porch", "a" * 40)
     for call in ("scanner revoke porch", "login remove olga", "config set door.trial true"):
         small_disk.fill()
         assert site.run(*call.split()).exit_code == 0

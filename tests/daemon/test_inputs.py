@@ -2,10 +2,10 @@
 
 import pytest
 
+from appliance.access.records import DoorMode
 from appliance.protocol.connection import RequestRefused
 from appliance.protocol.kiosk import notices
 from appliance.protocol.messages import Duress
-from appliance.records import DoorMode
 from tests.site import wait_until
 
 LOCK, ALARM, DURESS = 1, 2, 3

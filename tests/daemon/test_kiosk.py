@@ -9,7 +9,8 @@ import zmq
 from appliance.protocol.connection import connect
 from appliance.protocol.kiosk import notices
 from appliance.protocol.messages import Decision, Enter
-from tests.site import ADA, BO, CY, frame_of, junk
+from appliance.sim.frames import frame_of
+from tests.site import ADA, BO, CY, junk
 
 
 def sent(attempt, frame, captured_s=None):

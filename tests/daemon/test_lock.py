@@ -9,10 +9,10 @@ from queue import SimpleQueue
 import pytest
 
 from appliance.access.door import Door
-from appliance.config import Config, DoorConfig, Driver, RelayConfig
-from appliance.daemon.lock import Lock
+from appliance.access.records import DoorMode
+from appliance.config.schema import Config, DoorConfig, Driver, RelayConfig
+from appliance.daemon.door.lock_thread import LockThread
 from appliance.reasons import Reason
-from appliance.records import DoorMode
 from appliance.sim.boards import BOARDS, LcusBoard, ModbusBoard
 from tests.site import wait_until
 
@@ -29,7 +29,7 @@ def running(board, unlock_s, driver=Driver.LCUS):
     reports, board.records_repeats = SimpleQueue(), False
     config = Config(RelayConfig(driver, board.port), store=None, sockets=None)
     door = Door(DoorConfig(unlock_s=unlock_s), 0)
-    lock = Lock(config, door, time.monotonic, lambda *note: reports.put(note[-1]), lambda _: None)
+    lock = LockThread(config, door, time.monotonic, lambda *note: reports.put(note[-1]), lambda _: None)
     with ThreadPoolExecutor() as thread:
         loop = thread.submit(lock.run)
         try:
@@ -61,7 +61,7 @@ def test_a_coil_that_missed_its_off_is_told_again(tmp_path, driver):
 
 
 def test_a_lockdown_sends_an_off_even_to_a_door_that_seems_locked(board, monkeypatch):
-    monkeypatch.setattr(Lock, "_restate", lambda *_: None)
+    monkeypatch.setattr(LockThread, "_restate", lambda *_: None)
     with running(board, unlock_s=60) as (lock, _):
         board.next_command()
         board.set_coil(1, True)

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from appliance.daemon.repeats import REMEMBERED_FRAMES, RecentFrames
+from appliance.daemon.entry.repeated_frames import REMEMBERED_FRAMES, RecentFrames
 
 FROZEN, ONCE = memoryview(b"frozen"), memoryview(b"once")
 

@@ -15,9 +15,10 @@ from pathlib import Path
 import pytest
 
 from appliance.errors import Unreachable
+from appliance.recognition.verdict import Capture
+from appliance.sim.frames import frame_of
 from appliance.store.database import open_store, read_store
-from appliance.verdict import Capture
-from tests.site import ADA, BO, CY, frame_of, has_trace, junk
+from tests.site import ADA, BO, CY, has_trace, junk
 
 
 def test_a_new_site_in_a_deep_folder_is_ready_private_and_alone(make_site):
@@ -57,9 +58,9 @@ def test_a_stop_locks_and_a_restart_copes_with_a_new_matcher_a_swapped_face_and_
 
     with open_store(site.config) as store, store.commit():
         made = store.people.face(1)
-        store.people.put_face(1, "older", [Capture(capture.surface, b"") for capture in made.captures])
+        store.people.captures.put(1, "older", [Capture(capture.surface, b"") for capture in made.captures])
     with closing(sqlite3.connect(site.config.store.path)) as db, db:
-        db.execute("UPDATE faces SET sealed = (SELECT sealed FROM faces WHERE person_id = 1)")
+        db.execute("UPDATE captures SET sealed = (SELECT sealed FROM captures WHERE person_id = 1)")
     site.start(until="person 2's face is missing or was altered")
     site.wait_for("worker ready")
     assert site.present(seen).reason == "repeated"
@@ -82,9 +83,9 @@ def test_a_face_that_cannot_be_rebuilt_shuts_out_only_its_owner(staffed):
     staffed.enrol("Cy", CY)
     staffed.stop()
     with open_store(staffed.config) as store, store.commit():
-        store.people.put_face(2, "older", [Capture(b"no surface", b"")])
+        store.people.captures.put(2, "older", [Capture(b"no surface", b"")])
         made = store.people.face(3)
-        store.people.put_face(3, made.matcher, [Capture(made.captures[0].surface, b"cut off")])
+        store.people.captures.put(3, made.matcher, [Capture(made.captures[0].surface, b"cut off")])
     staffed.start(until="worker ready", unless=None)
     staffed.board.take_commands()
     assert [staffed.outcome(seed) for seed in (ADA, BO, CY)] == ["granted", "no_match", "no_match"]
@@ -198,7 +199,7 @@ def test_an_erasure_that_a_reader_held_up_is_finished_later(staffed):
     store = staffed.config.store.path
     with closing(sqlite3.connect(store)) as reader:
         reader.execute("BEGIN")
-        (face,) = reader.execute("SELECT sealed FROM faces ORDER BY person_id DESC LIMIT 1").fetchone()
+        (face,) = reader.execute("SELECT sealed FROM captures ORDER BY person_id DESC LIMIT 1").fetchone()
         result = staffed.run("remove", "Cy", "--yes", "--json")
         assert (result.exit_code, result.records[0]["reason"]) == (1, "not_erased")
         assert staffed.outcome(CY) == "no_match"

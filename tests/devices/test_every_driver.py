@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 import serial
 
-from appliance.config import Driver, RelayConfig
+from appliance.config.schema import Driver, RelayConfig
 from appliance.devices import connect_relay
 from appliance.devices.port import PortBusy
 from appliance.devices.relay import RelayError

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from appliance.config import Driver, RelayConfig
+from appliance.config.schema import Driver, RelayConfig
 from appliance.devices import connect_relay, port
 from appliance.sim.boards import LcusBoard
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 from pymodbus.framer import FramerRTU
 
-from appliance.config import Driver, RelayConfig
+from appliance.config.schema import Driver, RelayConfig
 from appliance.devices import connect_relay
 from appliance.devices.modbus import ModbusRelay
 from appliance.devices.relay import CHECK_S, RelayError

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 import serial
 
-from appliance.config import Driver, RelayConfig
+from appliance.config.schema import Driver, RelayConfig
 from appliance.devices import connect_relay
 from appliance.devices.relay import RelayError
 from appliance.sim.boards import NumatoBoard

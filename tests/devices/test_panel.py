@@ -11,7 +11,7 @@ import serial
 from osdp._marshal import encode_command
 
 from appliance.access.cards import card_of
-from appliance.config import OsdpConfig
+from appliance.config.schema import OsdpConfig
 from appliance.devices.panel import Panel
 from appliance.reasons import Reason
 from appliance.sim.panel import SimulatedPanel

@@ -14,7 +14,7 @@ from pymodbus.server import ModbusSerialServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 from pymodbus.simulator.simruntime import SimRuntime
 
-from appliance.config import Driver, RelayConfig
+from appliance.config.schema import Driver, RelayConfig
 from appliance.devices import connect_relay
 from appliance.devices.relay import RelayError
 

@@ -3,10 +3,10 @@ import pytest
 from scipy.spatial import KDTree
 
 from appliance.pictures.scene import shapes_of
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import checked
 from appliance.scan.units import Unit
-from tests.site import scan_of
+from appliance.sim.frames import scan_of
 
 
 @pytest.fixture(scope="module")

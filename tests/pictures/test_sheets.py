@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 from matplotlib.text import Text
 
-from appliance.face import grid
-from appliance.face.find import refused_face
-from appliance.face.quality import Quality, require_enrolable, require_usable
 from appliance.pictures import comparison, inspection
 from appliance.pictures.checks import checks_of
 from appliance.reasons import Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition.face import grid
+from appliance.recognition.face.find import refused_face
+from appliance.recognition.face.quality import Quality, require_enrolable, require_usable
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan, checked
 from appliance.scan.units import Unit
+from appliance.sim.frames import scan_of
 from appliance.sim.heads import head
 from appliance.sim.scanner import Rig, Visit, photograph, scan_head
-from tests.site import scan_of
 
 
 def words_on(figure):

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from appliance.config import load_config
-from appliance.config_text import default_text
-from appliance.site import create_site
+from appliance.config.editing import default_text
+from appliance.config.loading import load_config
+from appliance.new_site import create_site
 from appliance.store.database import open_store
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from appliance.access.records import EventKind
 from appliance.reasons import Reason
-from appliance.records import EventKind
 from appliance.store import events
 from appliance.store.events import Search
 

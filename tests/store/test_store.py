@@ -4,10 +4,7 @@ import sqlite3
 
 import pytest
 
-from appliance.records import Person
 from appliance.store.database import create_store, open_store
-from appliance.store.people import Record
-from appliance.store.schema import migrations
 
 
 def test_the_store_and_its_keys_are_private_and_never_overwritten(config):
@@ -50,19 +47,3 @@ def test_a_missing_or_wrong_key_is_named_and_changes_nothing(config, key, said):
 def test_a_store_has_one_writer(store, config):
     with pytest.raises(sqlite3.OperationalError, match="a running daemon"), open_store(config):
         pass
-
-
-def test_a_new_migration_is_applied_to_an_old_store_and_keeps_its_people(config, monkeypatch, sql):
-    with open_store(config) as store, store.commit():
-        now = store.clock.now()
-        store.people.put(record := Record(Person(1, "Ada", now, now), 0.0))
-    monkeypatch.setattr(migrations, "_migrations", list(migrations._migrations))
-
-    @migrations()
-    def later(db):
-        db.execute("CREATE TABLE later (id INTEGER)")
-
-    for _ in range(2):
-        with open_store(config) as store:
-            assert store.people.named("Ada") == record
-    sql("INSERT INTO later VALUES (1)")

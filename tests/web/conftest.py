@@ -5,8 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from appliance.keys import Keys
-from appliance.logins import Logins
+from appliance.keys.folder import Keys
+from appliance.keys.logins import Logins
 from appliance.web.server import serving
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-gpu"]

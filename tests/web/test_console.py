@@ -8,9 +8,10 @@ import urllib.request
 from playwright.sync_api import expect
 
 from appliance.scan.files import write_ply
+from appliance.sim.frames import frame_of, scan_of
 from appliance.web.server import serving
-from appliance.web.sessions import TRIES_AT_ONCE
-from tests.site import ADA, CY, STRANGER, facelatch, frame_of, scan_of, wait_until
+from appliance.web.sessions import WRONG_PASSWORDS
+from tests.site import ADA, CY, STRANGER, facelatch, wait_until
 
 NAME = '<b>Cy</b> "O\'Neil" & ?#/'
 
@@ -125,7 +126,7 @@ def test_a_person_from_guided_enrolment_to_removal(staffed, page, address, tmp_p
     expect(page.locator("tbody tr")).to_have_count(1)
     go(page, NAME)
     press(page, "Remove")
-    says(page, "is removed")
+    says(page, "are removed")
     assert len(staffed.operator.people()) == 2
 
 
@@ -191,10 +192,12 @@ def test_a_form_changes_only_what_was_changed_in_it_and_loses_nothing(staffed, p
         staffed.kiosk.enter("nobody's")
     sign_in(page, address)
     says(page, "Duress PIN: Di")
-    page.goto(f"{address}/console/person?name=Di")
+    page.goto(f"{address}/console/people/3")
     staffed.run("change", "Di", "--clear", "groups", "--until", "2020-01-01")
     page.get_by_label("PIN", exact=True).fill("5555")
     page.get_by_label("Badge").fill("007")
+    press(page, "Save")
+    says(page, "Someone else has changed this person")
     press(page, "Save")
     says(page, "belongs to someone else")
     page.get_by_label("Badge").fill("5")
@@ -210,6 +213,23 @@ def test_a_form_changes_only_what_was_changed_in_it_and_loses_nothing(staffed, p
     assert staffed.operator.timetable().groups["all-hours"] == ("always",)
 
 
+def test_a_stale_page_takes_access_away_but_gives_none_and_never_acts_on_a_namesake(staffed, page, address):
+    staffed.enrol("Di", None, badge="4", pin="1234", suspended=True)
+    sign_in(page, address)
+    page.goto(f"{address}/console/people/3")
+    staffed.run("change", "Di", "--suspend")
+    press(page, "End suspension")
+    says(page, "Someone else has changed this person")
+    staffed.operator.remove("Di")
+    staffed.enrol("Di", None, badge="4", pin="1234")
+    press(page, "Remove")
+    says(page, "That person has been removed")
+    go(page, "Di")
+    staffed.run("change", "Di", "--long-unlock")
+    press(page, "Suspend")
+    expect(page.locator("h1")).to_contain_text("suspended")
+
+
 def test_nothing_is_done_without_a_login_a_token_and_our_own_origin(staffed, page, address):
     unlock = f"{address}/console/door/unlock"
     for path in ("/", "/people", "/log", "/live", "/enrol", "/hours"):
@@ -220,7 +240,7 @@ def test_nothing_is_done_without_a_login_a_token_and_our_own_origin(staffed, pag
     assert page.request.post(unlock, form={"csrf": "é"}).status == 403
     assert page.request.post(unlock, form=token, headers={"Origin": "http://127.0.0.1:1"}).status == 403
     assert page.request.get(address, headers={"Host": "rebound.invalid"}).status == 400
-    assert page.request.post(f"{address}/enter", form={"badge": "7"}).status == 415
+    assert page.request.post(f"{address}/input", form={"badge": "7"}).status == 415
     staffed.expect_no_command()
 
     assert facelatch("--config", staffed.config_path, "login", "set", "olga", input="short\n").exit_code == 2
@@ -240,7 +260,7 @@ def test_nothing_is_done_without_a_login_a_token_and_our_own_origin(staffed, pag
 
 
 def test_guessing_is_stopped(page, address):
-    for _ in range(TRIES_AT_ONCE):
+    for _ in range(WRONG_PASSWORDS.amount):
         sign_in(page, address, password="a wrong password")
         says(page, "do not match")
     sign_in(page, address)
@@ -261,7 +281,7 @@ def test_other_computers_get_the_console_over_tls_and_no_kiosk(make_site, page):
             assert reply.url.endswith("/console/sign-in")
         sign_in(page, secure)
         says(page, "The door's daemon is not answering")
-        assert page.request.get(f"{secure}/next").status == 404
+        assert page.request.get(f"{secure}/screen").status == 404
 
 
 def test_the_demo_can_be_clicked_through(page):

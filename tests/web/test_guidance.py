@@ -6,11 +6,11 @@ from threading import Event
 
 from playwright.sync_api import expect
 
+from appliance.access.entry.hints import Hint
+from appliance.access.records import DoorMode
 from appliance.camera.sender import DepthSender
-from appliance.guidance import Hint
 from appliance.protocol.connection import connect
 from appliance.protocol.messages import Camera, CameraReport, Reported
-from appliance.records import DoorMode
 from tests.camera.live_door import play, turning
 from tests.site import ADA, CY
 from tests.web.test_console import go, press, says, sign_in

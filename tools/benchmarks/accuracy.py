@@ -12,10 +12,10 @@ from pathlib import Path
 
 import click
 
-from appliance import learned
 from appliance.cli.evaluate import DEFAULT_RISK
 from appliance.evaluation.trials import Method
-from appliance.recognise import Recogniser
+from appliance.recognition import learned
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan_files import scan_in
 from tools.benchmarks.bench import ICT, MAKEHUMAN, SETS, Bench
 from tools.benchmarks.cameras import cameras, real_cameras

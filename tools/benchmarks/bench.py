@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from appliance import learned
 from appliance.cli.evaluate import DEFAULT_RISK, progress
 from appliance.evaluation.dataset import Dataset, read_dataset
 from appliance.evaluation.summary import Summary, kinds_of, summarise
 from appliance.evaluation.trials import Method, run_trials
-from appliance.recognise import Recogniser
+from appliance.recognition import learned
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.units import Unit
 from appliance.scan_files import scan_in
 from tools.benchmarks.yardstick import Pool, make_pool

@@ -24,7 +24,7 @@ from appliance.camera.playback import one_scan
 from appliance.camera.recording import Recording
 from appliance.camera.sender import DepthSender
 from appliance.protocol.arrays import pack_scan
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
 from appliance.sim.heads import head
 from appliance.sim.scanner import Visit
 from appliance.sim.site import SimulatedSite

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.config import Config
-from appliance.daemon.register import Register
-from appliance.face import surface
-from appliance.face.find import stored_face
-from appliance.parallel import in_parallel
+from appliance.config.schema import Config
+from appliance.daemon.operator.people_changes import PeopleChanges, Prepared
 from appliance.protocol.messages import Enrol
-from appliance.recognise import Recogniser
+from appliance.recognition.face import surface
+from appliance.recognition.face.find import stored_face
+from appliance.recognition.recogniser import Recogniser
+from appliance.recognition.verdict import Capture, Enrolment
 from appliance.scan.arrays import Scan
 from appliance.store.database import open_store
-from appliance.verdict import Capture, Enrolment
+from appliance.system.parallel import in_parallel
 from tools.training import population
 
 NOISE_MM = 0.15  # so that a surface packs no smaller than a scanned one
@@ -33,9 +33,11 @@ def enrol_all(config: Config, captures: list[Capture]) -> None:
     """While no daemon runs, and with no check for faces that are enrolled already."""
     version = Recogniser().version
     with open_store(config) as store, store.commit():
-        register = Register(store, config, "benchmark")
+        changes = PeopleChanges(store, config, "benchmark")
         for number, capture in enumerate(captures):
-            register.enrol(Enrol(f"Person {number}", (), "simulated"), None, Enrolment((capture,)), version)
+            changes.apply(
+                Enrol(f"Person {number}", (), "simulated"), Prepared(None, Enrolment((capture,)), version)
+            )
 
 
 def _person(recogniser: Recogniser, model_path: Path, number: int) -> Capture:

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from appliance.cli.evaluate import DEFAULT_RISK, progress
-from appliance.compiled import Floats, Ints
 from appliance.evaluation.dataset import Dataset
 from appliance.evaluation.rates import Rate, share
 from appliance.evaluation.trials import compared, enrol_all
-from appliance.learned import Parameters
-from appliance.match.matcher import Probe
-from appliance.match.search import FINALISTS, by_regions, search
-from appliance.parallel import in_parallel
 from appliance.reasons import Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition.compiled import Floats, Ints
+from appliance.recognition.learned import Parameters
+from appliance.recognition.match.matcher import Probe
+from appliance.recognition.match.search import FINALISTS, by_regions, search
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.limits import ScanError
 from appliance.scan.units import Unit
 from appliance.scan_files import scan_in
+from appliance.system.parallel import in_parallel
 
 STRANGER_TITLES = ("Taken for another", "Strangers admitted (per 10,000)", "Extrapolated, per 10,000")
 NEAREST = 4  # a stranger's doors are tried for this many nearest faces, besides any that could open
@@ -29,7 +29,7 @@ _load = partial(scan_in, Unit.MM)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Rates:
     """At the doors of one size."""
 
     size: int
@@ -56,7 +56,7 @@ class _Tries:
     opened: set[int] = field(default_factory=set)  # the doors that let it in as a stranger
 
 
-def run_doors(dataset: Dataset, parameters: Parameters, sizes: tuple[int, ...]) -> list[Outcome]:
+def run_doors(dataset: Dataset, parameters: Parameters, sizes: tuple[int, ...]) -> list[Rates]:
     """A person's enrolment scans serve too, as a calm stranger at the other doors."""
     everyone = Recogniser(parameters)
     enrol_all(dataset, everyone, _load, progress)
@@ -125,12 +125,12 @@ def _try_door(probe: Probe, owner: int, number: int, door: Recogniser, tries: _T
             tries.opened.add(number)
 
 
-def _outcome(size: int, tries: list[_Tries], owners: np.ndarray, kinds: np.ndarray, doors: int) -> Outcome:
+def _outcome(size: int, tries: list[_Tries], owners: np.ndarray, kinds: np.ndarray, doors: int) -> Rates:
     admitted = np.array([owner in t.opened_as for t, owner in zip(tries, owners, strict=True)])
     grants = np.array([len(t.opened) for t in tries])
     visits = {str(kind): (owners < doors * size) & (kinds == kind) for kind in np.unique(kinds)}
     each = doors - (size == 1)  # nobody is a stranger at a door that has only them
-    return Outcome(
+    return Rates(
         size,
         {kind: share(admitted[chosen], owners[chosen]) for kind, chosen in visits.items()},
         sum(bool(t.opened_as - {owner}) for t, owner in zip(tries, owners, strict=True)),

@@ -6,14 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from appliance.access.changing_faces import enrolment_in, is_clear, scans_due, with_entry, with_margin
+from appliance.access.changing_faces import (
+    enrolment_in,
+    entries_in,
+    is_clear,
+    scans_due,
+    with_entry,
+    with_margin,
+)
 from appliance.cli.evaluate import DEFAULT_RISK
-from appliance.compiled import Floats
-from appliance.parallel import in_parallel
 from appliance.reasons import Reason, Refusal
-from appliance.recognise import Recogniser
+from appliance.recognition.compiled import Floats
+from appliance.recognition.recogniser import Recogniser
+from appliance.recognition.verdict import Capture
 from appliance.scan.arrays import Scan
-from appliance.verdict import Capture
+from appliance.system.parallel import in_parallel
 from tools.benchmarks.bench import ICT, Bench
 from tools.benchmarks.tables import head, row
 from tools.benchmarks.yardstick import anyone, generator, model_in, scan_of
@@ -99,7 +106,7 @@ def _look_alike(bench: Bench, number: int) -> list[tuple[int, int]]:
     for scan in (_visit(bench, stranger + LIKENESS * (owner - stranger), rng) for _ in range(TRIES)):
         for which, door in enumerate(doors):
             grants[which] += door.visit(scan)
-            kept[which] |= {each.entered for each in door.captures if each.entered and each.entered > left}
+            kept[which] |= {each.taken for each in entries_in(door.captures) if each.taken > left}
     return [(count, len(times)) for count, times in zip(grants, kept, strict=True)]
 
 

@@ -14,13 +14,13 @@ import click
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from appliance import learned
-from appliance.face.find import find_face
-from appliance.parallel import in_parallel
 from appliance.reasons import Refusal
+from appliance.recognition import learned
+from appliance.recognition.face.find import find_face
 from appliance.scan.arrays import checked
 from appliance.scan.units import Unit
 from appliance.scan_files import load_scan
+from appliance.system.parallel import in_parallel
 
 TIP_MM = 6.0
 ELSEWHERE_MM = 30.0  # a "face" this far from the true one was not found

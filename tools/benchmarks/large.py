@@ -8,10 +8,10 @@ import numpy as np
 from appliance.cli.evaluate import DEFAULT_RISK, progress
 from appliance.evaluation.rates import share
 from appliance.evaluation.trials import NOBODY, enrol_all
-from appliance.parallel import in_parallel
-from appliance.recognise import Recogniser
+from appliance.recognition.recogniser import Recogniser
 from appliance.scan.units import Unit
 from appliance.scan_files import scan_in
+from appliance.system.parallel import in_parallel
 from tools.benchmarks.bench import ICT, Bench
 from tools.benchmarks.crowd import crowd
 from tools.benchmarks.tables import head, percent, row

@@ -24,7 +24,6 @@ from appliance.scan.units import Unit
 from appliance.sim.heads import head
 from appliance.sim.scanner import scan_head
 from appliance.sim.site import SimulatedSite
-from tools.trials.rig import signal_worker
 
 UNLOCK_S = 0.5
 SENDERS = 4
@@ -48,7 +47,7 @@ def main(pulses: int) -> None:
             for trouble in ("flooded", "hung"):
                 with flooded(site, stranger):
                     late_ms = [lateness_ms(site, hung=trouble == "hung") for _ in range(pulses)]
-                    signal_worker(site, signal.SIGCONT)
+                    site.signal_worker(signal.SIGCONT)
                 click.echo(
                     f"{driver}, worker {trouble}, on one core: "
                     f"median {np.median(late_ms):.1f} ms late, worst {max(late_ms):.1f} ms"
@@ -57,7 +56,7 @@ def main(pulses: int) -> None:
 
 def lateness_ms(site: SimulatedSite, *, hung: bool) -> float:
     if hung:  # again for each pulse, since the daemon replaces it in the end
-        signal_worker(site, signal.SIGSTOP)
+        site.signal_worker(signal.SIGSTOP)
     site.board.take_commands()
     site.operator.unlock()
     on, off = site.board.next_command(), site.board.next_command()

@@ -24,17 +24,17 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from trimesh.remesh import subdivide
 
-from appliance.face.find import find_face
-from appliance.match.search import search
+from appliance.access.records import EventKind
 from appliance.protocol.arrays import pack, pack_scan, unpack
-from appliance.recognise import Recogniser
-from appliance.records import EventKind
+from appliance.recognition.face.find import find_face
+from appliance.recognition.match.search import search
+from appliance.recognition.recogniser import Recogniser
+from appliance.recognition.verdict import Capture
 from appliance.scan.arrays import Scan
 from appliance.scan.units import Unit
 from appliance.scan_files import scan_in
 from appliance.sim.site import SimulatedSite
 from appliance.store.database import open_store
-from appliance.verdict import Capture
 from tools.benchmarks.bench import ICT, Bench
 from tools.benchmarks.crowd import crowd, enrol_all
 from tools.trials.rig import memory_mb, processes

@@ -10,9 +10,9 @@ from unittest import mock
 
 import numpy as np
 
-from appliance.compiled import Floats
-from appliance.parallel import in_parallel
+from appliance.recognition.compiled import Floats
 from appliance.scan.arrays import Scan
+from appliance.system.parallel import in_parallel
 
 CAMERAS = ("wide", "narrow")
 Model = dict[str, np.ndarray]

@@ -47,7 +47,10 @@ def _precompile(stick: Path) -> None:
         subprocess.run([sys.executable, "-m", "appliance", "demo"], env=env, cwd=bundle.ROOT, check=True)
         for compiled in Path(folder).iterdir():
             room = compiled.name.rpartition("_")[0]
+            (source,) = (bundle.ROOT / "appliance").rglob(room)
             for name in ("first", *_UNIT_ENDINGS):
                 release = install.RELEASES / install.release_name(stick / name)
-                digest = hashlib.sha1(bytes(release / "lib/python3.11/site-packages/appliance" / room))
+                digest = hashlib.sha1(
+                    bytes(release / "lib/python3.11/site-packages" / source.relative_to(bundle.ROOT))
+                )
                 shutil.copytree(compiled, stick / "cache/numba" / f"{room}_{digest.hexdigest()}")

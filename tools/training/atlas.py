@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from appliance.compiled import Floats, Mask
-from appliance.face import grid, icp
-from appliance.face.atlas import Atlas, core_of
-from appliance.face.odds import SIGNS, STAGE_MODES
-from appliance.face.resample import resample
+from appliance.recognition.compiled import Floats, Mask
+from appliance.recognition.face import grid, icp
+from appliance.recognition.face.atlas import Atlas, core_of
+from appliance.recognition.face.odds import SIGNS, STAGE_MODES
+from appliance.recognition.face.resample import resample
 from appliance.scan.arrays import Scan
 from tools.training import population
 

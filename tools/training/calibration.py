@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from appliance.access.attempts import risk_per_frame
-from appliance.compiled import Floats
-from appliance.config import AttemptConfig, DoorConfig
-from appliance.match.calibration import Calibration
-from appliance.match.matcher import Fusion, Matcher
-from appliance.match.profiles import ProfileModel
-from appliance.match.search import FINALISTS, Ranking
+from appliance.access.entry.attempt import risk_per_frame
+from appliance.config.schema import AttemptConfig, DoorConfig
+from appliance.recognition.compiled import Floats
+from appliance.recognition.match.calibration import Calibration
+from appliance.recognition.match.matcher import Fusion, Matcher
+from appliance.recognition.match.profiles import ProfileModel
+from appliance.recognition.match.search import FINALISTS, Ranking
 from tools.training.doors import CROWD_PEOPLE, DOOR_PEOPLE, Trials
 from tools.training.regression import logistic
 

@@ -7,13 +7,13 @@ import numpy as np
 from appliance.camera.merging import merged
 from appliance.camera.recording import FRAMES_PER_S
 from appliance.camera.view import View
-from appliance.face.atlas import Atlas
+from appliance.recognition.face.atlas import Atlas
+from appliance.recognition.verdict import ANYWHERE
 from appliance.scan.arrays import Scan
 from appliance.sim.heads import Head
 from appliance.sim.scanner import Visit
 from appliance.sim.stereo import StereoCamera
 from appliance.sim.walks import Walk, dressed, placed
-from appliance.verdict import ANYWHERE
 
 FRAME_ERROR_MM = (0.3, 1.5)  # on a wall at the distance at which people stand
 

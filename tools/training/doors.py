@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.face.atlas import Atlas
-from appliance.face.find import stored_face
-from appliance.match.gallery import Gallery
-from appliance.match.matcher import Matcher, Probe
-from appliance.match.search import Ranking, search
-from appliance.parallel import in_parallel
+from appliance.recognition.face.atlas import Atlas
+from appliance.recognition.face.find import stored_face
+from appliance.recognition.match.gallery import Gallery
+from appliance.recognition.match.matcher import Matcher, Probe
+from appliance.recognition.match.search import Ranking, search
 from appliance.scan.arrays import Scan
+from appliance.system.parallel import in_parallel
 from tools.training import population
 from tools.training.expressions import any_expression
 from tools.training.visits import Scanner, any_device, scanned

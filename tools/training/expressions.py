@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appliance.compiled import Floats
+from appliance.recognition.compiled import Floats
 from appliance.scan.arrays import Scan
 from appliance.sim.heads import Head
 from tools.training.population import Model, nearly_symmetric, on_the_day

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.compiled import Floats
-from appliance.face.atlas import Atlas
-from appliance.face.locate import ANY_ROLL, glance, look
-from appliance.face.odds import FULL, GLANCE, LOOK
-from appliance.face.peaks import peaks, thin
-from appliance.face.pose import chained
-from appliance.face.posed import pose_at
-from appliance.parallel import in_parallel
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face.atlas import Atlas
+from appliance.recognition.face.locate import ANY_ROLL, glance, look
+from appliance.recognition.face.odds import FULL, GLANCE, LOOK
+from appliance.recognition.face.peaks import peaks, thin
+from appliance.recognition.face.pose import chained
+from appliance.recognition.face.posed import pose_at
 from appliance.scan.arrays import Scan
 from appliance.sim.noise import waves
 from appliance.sim.scanner import scan_head
+from appliance.system.parallel import in_parallel
 from tools.training import population
 from tools.training.regression import logistic
 

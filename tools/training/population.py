@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.compiled import Floats, Ints
+from appliance.recognition.compiled import Floats, Ints
 from appliance.scan.arrays import Scan
 from appliance.sim.heads import Head
 from appliance.sim.noise import waves

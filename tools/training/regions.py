@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
-from appliance.compiled import Floats
-from appliance.match.matcher import KEY_DIMENSIONS, NOISE_KINDS, REGION_DIMENSIONS
-from appliance.match.mosaic import Basis, Mosaic
-from appliance.match.noise import NoiseModel
-from appliance.match.regions import Moods, Reading, RegionModel
+from appliance.recognition.compiled import Floats
+from appliance.recognition.match.matcher import KEY_DIMENSIONS, NOISE_KINDS, REGION_DIMENSIONS
+from appliance.recognition.match.mosaic import Basis, Mosaic
+from appliance.recognition.match.noise import NoiseModel
+from appliance.recognition.match.regions import Moods, Reading, RegionModel
 from tools.training.regression import classes, discriminants, mixture, robust_moments, single
 from tools.training.samples import Person
 

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 from scipy import linalg, stats
 from scipy.special import expit, softmax
 
-from appliance.compiled import Floats, Mask
-from appliance.match.gaussians import Classes
+from appliance.recognition.compiled import Floats, Mask
+from appliance.recognition.match.gaussians import Classes
 
 TAIL = 20.0  # Student's degrees of freedom
 RIDGE = 0.03  # of each dimension's variance, so that no class is sure of one of them

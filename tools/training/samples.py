@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.compiled import Floats
-from appliance.face.atlas import Atlas
-from appliance.face.find import Face, stored_face
-from appliance.match.mosaic import Mosaic, mosaic_of
-from appliance.match.signature import signature_of
-from appliance.parallel import in_parallel
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face.atlas import Atlas
+from appliance.recognition.face.find import Face, stored_face
+from appliance.recognition.match.mosaic import Mosaic, mosaic_of
+from appliance.recognition.match.signature import signature_of
 from appliance.scan.arrays import Scan
+from appliance.system.parallel import in_parallel
 from tools.training import population
 from tools.training.expressions import any_expression
 from tools.training.visits import Scanner, any_device, scanned

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from appliance.match.matcher import SIGNATURE_DIMENSIONS
-from appliance.match.signature import SignatureModel
+from appliance.recognition.match.matcher import SIGNATURE_DIMENSIONS
+from appliance.recognition.match.signature import SignatureModel
 from tools.training.regression import discriminants
 from tools.training.samples import Person
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.compiled import Floats
-from appliance.face.atlas import Atlas
-from appliance.face.find import stored_face
-from appliance.match.mosaic import mosaic_of
-from appliance.match.regions import RegionModel
+from appliance.recognition.compiled import Floats
+from appliance.recognition.face.atlas import Atlas
+from appliance.recognition.face.find import stored_face
+from appliance.recognition.match.mosaic import mosaic_of
+from appliance.recognition.match.regions import RegionModel
 from appliance.scan.arrays import Scan
 from tools.training import population
 from tools.training.regression import single

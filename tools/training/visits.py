@@ -4,9 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from appliance.face.atlas import Atlas
-from appliance.face.find import Face, find_face
 from appliance.reasons import Refusal
+from appliance.recognition.face.atlas import Atlas
+from appliance.recognition.face.find import Face, find_face
 from appliance.sim.heads import Head
 from appliance.sim.scanner import Rig, Visit, scan_head
 from appliance.sim.stereo import StereoCamera

@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 import zmq
 
-from appliance.daemon.sockets import MOST_MEMORY_BYTES
-from appliance.orphans import die_with_parent
+from appliance.daemon.transport.sockets import MOST_MEMORY_BYTES
 from appliance.protocol import wire
 from appliance.protocol.messages import Begin, Frame
 from appliance.scan.units import Unit
 from appliance.sim.boards import ModbusBoard
+from appliance.system.orphans import die_with_parent
 from tools.trials import rig
 from tools.trials.rig import MEMBER, STRANGER, Report
 

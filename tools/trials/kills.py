@@ -6,11 +6,12 @@ from threading import Timer
 
 import numpy as np
 
+from appliance.access.records import EventFilter
 from appliance.errors import Unreachable
-from appliance.records import EventFilter
+from appliance.sim.frames import frame_of, scan_of
 from appliance.sim.site import SimulatedSite
 from appliance.store.database import connect
-from tools.trials.rig import MEMBER, Report, frame_of, log_problems, present, scan_of, staffed, unlocks
+from tools.trials.rig import MEMBER, Report, log_problems, present, staffed, unlocks
 
 VISITORS = (3, 5, 6, 7)  # seeds of heads, who come and go
 LONGEST_RUN_S = 0.3

@@ -6,21 +6,13 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-
-import numpy as np
 
 from appliance.access.terms import Terms
 from appliance.errors import Unreachable
-from appliance.protocol.arrays import pack
 from appliance.protocol.messages import Decision, Health
-from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason
-from appliance.scan.arrays import Scan
-from appliance.scan.units import Unit
-from appliance.sim.heads import head
-from appliance.sim.scanner import scan_head
+from appliance.sim.frames import frame_of
 from appliance.sim.site import SimulatedSite
 from appliance.store.database import read_store
 
@@ -43,18 +35,6 @@ class Report:
 
     def worst(self, name: str, value: float) -> None:
         self.figures[name] = max(self.figures.get(name, 0), round(value, 1))
-
-
-@cache
-def scan_of(seed: int, visit: int = 1) -> Scan:
-    return scan_head(head(seed), np.random.default_rng([seed, visit]))
-
-
-def frame_of(seed: int, visit: int = 1) -> RawScan:
-    """Never an exact repeat."""
-    scan = scan_of(seed, visit)
-    shift = np.random.default_rng().normal(0, 0.01, 3)
-    return pack(scan.vertices + scan.vertices.any(axis=1, keepdims=True) * shift, scan.faces, Unit.MM)
 
 
 def present(site: SimulatedSite, seed: int) -> Decision:
@@ -100,19 +80,7 @@ def log_problems(site: SimulatedSite) -> list[str]:
 def processes(site: SimulatedSite) -> list[int]:
     """The daemon, then its worker if it has one."""
     assert site.daemon is not None
-    pid = site.daemon.pid
-    found = [pid]
-    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-        with suppress(OSError):
-            if b"worker_main" in Path(f"/proc/{child}/cmdline").read_bytes():
-                found.append(int(child))
-    return found
-
-
-def signal_worker(site: SimulatedSite, number: int) -> None:
-    for worker in processes(site)[1:]:
-        with suppress(ProcessLookupError):
-            os.kill(worker, number)
+    return list(filter(None, (site.daemon.pid, site.worker())))
 
 
 def memory_mb(site: SimulatedSite) -> float:

@@ -3,7 +3,7 @@
 They share no code with the drivers, so that a mistake in one shows against the other.
 """
 
-from appliance.config import Driver
+from appliance.config.schema import Driver
 from appliance.sim.boards.board import Board, Command
 from appliance.sim.boards.lcus import LcusBoard
 from appliance.sim.boards.modbus import ModbusBoard

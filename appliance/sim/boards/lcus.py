@@ -6,6 +6,8 @@ from appliance.sim.boards.board import Board
 
 
 class LcusBoard(Board):
+    """A simulated LCUS board."""
+
     _REQUEST = re.compile(rb".{4}", re.DOTALL)
 
     def _answer(self, request: bytes) -> bytes:

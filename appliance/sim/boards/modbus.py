@@ -13,6 +13,8 @@ _ILLEGAL_FUNCTION, _ILLEGAL_ADDRESS, _ILLEGAL_VALUE = 1, 2, 3
 
 
 class ModbusBoard(Board):
+    """A simulated Waveshare Modbus board."""
+
     _REQUEST = re.compile(rb".{8}", re.DOTALL)
 
     def __init__(self, port: Path, clock: Callable[[], float] = time.monotonic, channels: int = 8) -> None:

@@ -6,6 +6,8 @@ from appliance.sim.boards.board import Board
 
 
 class NumatoBoard(Board):
+    """A simulated Numato board."""
+
     _REQUEST = re.compile(rb"[^\r]*\r")
 
     echoes = True

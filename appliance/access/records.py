@@ -1,0 +1,153 @@
+"""What the store keeps and the operator reads: people, groups, the door's state and the events of the log."""
+
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Annotated
+
+import msgspec
+
+from appliance.reasons import Reason
+
+DEFAULT_GROUP = "all-hours"
+
+
+class ScansDue(StrEnum):
+    """Why someone should be scanned again."""
+
+    OFTEN_REFUSED = "often_refused"
+    BARELY_PASSES = "barely_passes"
+
+
+class Person(msgspec.Struct, frozen=True):
+    """An enrolled person. `last_used`, `scans_due`, `kept_entries` and `expired` are local to this door."""
+
+    id: int  # at this door. It is never given to anyone else, even after a removal
+    name: str
+    enrolled: datetime
+    last_used: datetime
+    scans: int = 0
+    consent: str | None = None  # to the keeping of their face
+    consented: datetime | None = None
+    badge: str | None = None
+    groups: tuple[str, ...] = ()
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    suspended: bool = False
+    long_unlock: bool = False
+    needs_badge: bool = False  # someone else has much the same face
+    has_pin: bool = False
+    has_duress_pin: bool = False
+    scans_due: ScansDue | None = None
+    learn_from_entries: bool = False  # they have agreed that scans of them at the door may be kept
+    kept_entries: tuple[datetime, ...] = ()  # when each of those was taken
+    uid: str = ""  # the same at every door
+    revision: int = 0  # it rises with each change to their record
+    expired: bool = False  # by the door's clock
+
+    @property
+    def has_a_way_in(self) -> bool:
+        return bool(self.scans or (self.badge and self.has_pin))
+
+
+class Timetable(msgspec.Struct, frozen=True):
+    """The access groups with their hours, and the holidays."""
+
+    groups: dict[str, tuple[str, ...]]  # each one's hours
+    holidays: frozenset[date] = frozenset()
+
+
+class DoorState(StrEnum):
+    """The lock's state, as last commanded. It is unknown while the relay board is disconnected."""
+
+    LOCKED = "locked"
+    UNLOCKED = "unlocked"
+    UNKNOWN = "unknown"
+
+
+class DoorMode(StrEnum):
+    """The mode that the operator has put the door in."""
+
+    NORMAL = "normal"
+    HOLD_OPEN = "hold_open"
+    LOCKDOWN = "lockdown"
+
+
+class Cause(StrEnum):
+    """Why the door is unlocked, the strongest first."""
+
+    FIRE = "fire"
+    HOLD_OPEN = "hold_open"
+    FREE_PASSAGE = "free_passage"
+    EXIT_BUTTON = "exit_button"
+    ENTRY = "entry"
+
+
+class Alarm(StrEnum):
+    """A kind of alarm."""
+
+    FIRE = "fire"
+    FORCED_OPEN = "forced_open"
+    HELD_OPEN = "held_open"
+    REPEATED_FAILURES = "repeated_failures"
+    TAMPER = "tamper"
+
+
+class EventKind(StrEnum):
+    """A kind of event in the log."""
+
+    STARTED = "started"
+    STOPPED = "stopped"
+    GRANTED = "granted"
+    VERIFIED = "verified"
+    DENIED = "denied"
+    UNLOCKED = "unlocked"
+    MODE_SET = "mode_set"
+    ALARM = "alarm"
+    ALARM_ENDED = "alarm_ended"
+    DURESS = "duress"
+    ENROLLED = "enrolled"
+    SCANS_ADDED = "scans_added"
+    SCANS_REPLACED = "scans_replaced"
+    ENTRY_KEPT = "entry_kept"
+    ENTRIES_FORGOTTEN = "entries_forgotten"
+    CHANGED = "changed"
+    FACE_ERASED = "face_erased"
+    REMOVED = "removed"
+    TIMETABLE_SET = "timetable_set"
+    CLOCK_SET = "clock_set"
+    RELOADED = "reloaded"
+    EXPORTED = "exported"
+    BACKED_UP = "backed_up"
+    RESTORED = "restored"
+    REVIEWED = "reviewed"
+    LOGIN = "login"
+    PAIRED = "paired"
+    REVOKED = "revoked"
+    FAULT = "fault"
+    MENDED = "mended"
+
+
+class Event(msgspec.Struct, frozen=True):
+    """An event in the log.
+
+    The log holds only `person_id`. `person` is looked up on reading, so a removal erases it.
+    """
+
+    id: int
+    time: datetime
+    event: EventKind
+    person_id: int | None
+    reason: Reason | None
+    score: float | None
+    detail: str
+    by: str  # the operator, if one did it
+    person: str | None
+
+
+class EventFilter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A filter for the log. An event must match every field given; `outcomes` are kinds or reasons."""
+
+    person: str | Annotated[int, msgspec.Meta(ge=0, le=2**62)] | None = None  # their name, or their id
+    since: str | None = None
+    until: str | None = None
+    outcomes: tuple[str, ...] = ()

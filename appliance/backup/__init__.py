@@ -1,0 +1,1 @@
+"""Backups, restores, and the encrypted files that they and exports use."""

@@ -1,0 +1,1 @@
+"""Control of the lock, and the unlocks that need no identification."""

@@ -1,0 +1,167 @@
+"""The only way by which a person reaches the relay or the panel."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from appliance.access.cards import card_of
+from appliance.access.changing_faces import is_clear, may_keep, whose_refusal, with_margin
+from appliance.access.entry.events import Admit, Result
+from appliance.access.freshness import require_fresh
+from appliance.access.pins import Pins
+from appliance.access.records import DoorMode, EventKind, Person
+from appliance.access.rules import Claim, require_allowed, require_shown
+from appliance.config.schema import Asks
+from appliance.daemon.door.lock_thread import LockThread
+from appliance.daemon.entry.failed_tries import FailedTries
+from appliance.daemon.entry.learning import Learner
+from appliance.daemon.entry.pin_check import PinCheck
+from appliance.daemon.settings import Settings
+from appliance.daemon.store_thread import StoreThread
+from appliance.protocol.wire import RawScan
+from appliance.reasons import Reason, Refusal
+from appliance.recognition.verdict import Verdict
+from appliance.store.database import Store
+from appliance.store.person_record import Record
+
+if TYPE_CHECKING:  # its library is an optional dependency
+    from appliance.devices.panel import Panel
+
+_journal = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Admission:
+    """The last step for an identified person: it applies the rules, logs the outcome, and unlocks."""
+
+    _settings: Settings
+    _store_thread: StoreThread
+    _lock: LockThread
+    _panel: Panel | None
+    _tries: FailedTries
+    _pins: PinCheck
+    _learner: Learner
+    _clock: Callable[[], float]
+
+    async def admit(self, work: Admit, scan: RawScan | None) -> Result:
+        """Admit or deny a matched person. Someone with no face has no `scan`, and is known by their badge."""
+        claim, match = work.claim, work.match
+        try:
+            if work.unasked_pin:
+                await self._pins.heed_duress(
+                    work.unasked_pin, await self._store_thread.do(partial(_still_enrolled, match))
+                )
+            pins = None if claim.pin is None else await self._check_pin(claim.pin, match)
+            # If the door asks for a PIN, a face alone (as at a kiosk) must not reset the count of wrong PINs.
+            if claim.pin is not None or self._settings.config.door.mode is not Asks.FACE_PIN:
+                self._tries.succeeded(match.person)
+            require_fresh(work.fresh_until_s, self._clock())
+            person, may_learn = await self._store_thread.do(partial(self._log_admission, claim, match, pins))
+        except Refusal as refusal:
+            await self.log_denial(replace(match, reason=refusal.reason, detail=refusal.detail))
+            return Result(refusal.reason, over=True, detail=refusal.detail)
+        if not claim.opens:
+            return Result(Reason.VERIFIED, over=True, name=person.name)
+        try:
+            await self._open_for(person, work.fresh_until_s)
+        except Refusal as refusal:
+            self._store_thread.note_fault(refusal.reason, "the last grant opened nothing")
+            return Result(refusal.reason, over=True)
+        if scan and may_learn:
+            self._learner.offer(person.id, scan)
+        return Result(Reason.GRANTED, over=True, name=person.name)
+
+    async def log_denial(self, verdict: Verdict) -> None:
+        try:
+            await self._store_thread.do(partial(_log_denial, verdict))
+        except Refusal:
+            _journal.warning("denied, and not logged: %s", verdict.reason)
+
+    async def _check_pin(self, pin: str, match: Verdict) -> Pins | None:
+        """Check the PIN, and return the stored hashes that it matched. Raises `Refusal`."""
+        record = await self._store_thread.do(partial(_still_enrolled, match))
+        await self._pins.require_right(pin, record)
+        return record.pins
+
+    def _log_admission(
+        self, claim: Claim, match: Verdict, pins: Pins | None, store: Store
+    ) -> tuple[Person, bool]:
+        """Check every rule against the current store, and log the event in the same commit.
+
+        Returns the person, and whether the door may learn from this entry.
+        """
+        if self._settings.fault:
+            raise Refusal(Reason.CONFIG_FAULT)
+        config, record = self._settings.config, _still_enrolled(match, store)
+        person, now = record.person, store.clock.now()
+        if claim.badge not in (None, person.badge):
+            raise Refusal(Reason.UNKNOWN_BADGE, "it was taken away while the scan was judged")
+        if pins not in (None, record.pins):
+            raise Refusal(Reason.WRONG_PIN, "it was changed while it was checked")
+        require_shown(claim, config.door.mode, person)
+        require_allowed(
+            person, store.timetable.get(), now.astimezone(config.site.time_zone), store.clock_doubt()
+        )
+        if claim.opens:
+            self._require_openable(person)
+        may_learn = False
+        if nearest := match.nearest:
+            may_learn = may_keep(person, now) and is_clear(nearest.margin, record.use.margins)
+            record = record.with_use(margins=with_margin(record.use.margins, nearest.margin))
+        store.people.put_use(record.with_use(last_used=now, used_s=store.clock.age_s()))
+        kind, reason = (
+            (EventKind.GRANTED, Reason.GRANTED) if claim.opens else (EventKind.VERIFIED, Reason.VERIFIED)
+        )
+        _log(kind, replace(match, reason=reason), store)
+        return person, may_learn
+
+    def _require_openable(self, person: Person) -> None:
+        if self._lock.status.mode is DoorMode.LOCKDOWN:
+            raise Refusal(Reason.LOCKDOWN)
+        if self._settings.config.door.trial:
+            raise Refusal(Reason.TRIAL, "it would have been granted")
+        if self._lock.fault is not None:
+            raise Refusal(Reason.RELAY_FAULT, self._lock.fault)
+        if self._panel:
+            self._card(person)
+            if self._panel.fault is not None:
+                raise Refusal(Reason.PANEL_FAULT, self._panel.fault)
+
+    async def _open_for(self, person: Person, until_s: float) -> None:
+        granted = self._lock.unlock(lambda door, now_s: door.granted(now_s, long=person.long_unlock), until_s)
+        if (await asyncio.wrap_future(granted)).mode is DoorMode.LOCKDOWN:
+            raise Refusal(Reason.LOCKDOWN)
+        if self._panel:
+            await asyncio.wrap_future(self._panel.send(self._card(person), until_s))
+
+    def _card(self, person: Person) -> bytes:
+        try:
+            return card_of(person.badge or "", self._settings.config.osdp.card_bits)
+        except Refusal:
+            raise Refusal(Reason.NO_BADGE, "it is missing, or does not fit `osdp.card_bits`") from None
+
+
+def _still_enrolled(match: Verdict, store: Store) -> Record:
+    """The matched person's current record. The gallery may be stale, so the store decides."""
+    record = None if match.person is None else store.people.with_id(match.person)
+    if record is None or bool(record.person.scans) != (match.score is not None):
+        raise Refusal(Reason.NO_MATCH, "their enrolment changed while they were judged")
+    return record
+
+
+def _log_denial(verdict: Verdict, store: Store) -> None:
+    _log(EventKind.DENIED, verdict, store)
+    if nearest := whose_refusal(verdict):
+        with suppress(Refusal):
+            if (record := store.people.with_id(nearest.person)) and record.person.scans:
+                store.people.put_use(record.with_use(margins=with_margin(record.use.margins, nearest.margin)))
+
+
+def _log(kind: EventKind, verdict: Verdict, store: Store) -> None:
+    store.log.add(kind, verdict.person, verdict.reason, verdict.score, verdict.detail)

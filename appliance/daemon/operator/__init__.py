@@ -1,0 +1,1 @@
+"""The operator's requests, and every change to people."""

@@ -1,0 +1,199 @@
+"""The operator's socket. Each operation is written once, in the daemon; the tools are thin clients of it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from msgspec import structs
+
+from appliance.access.records import DoorMode, EventKind
+from appliance.access.times import parse_time
+from appliance.daemon.door.door_orders import DoorOrders
+from appliance.daemon.door.lock_thread import LockThread
+from appliance.daemon.entry.camera_reports import CameraReports
+from appliance.daemon.entry.failed_tries import FailedTries
+from appliance.daemon.entry.live_capture import LiveCapture
+from appliance.daemon.health import HealthCheck
+from appliance.daemon.operator import reading
+from appliance.daemon.operator.automatic_backups import AutomaticBackups
+from appliance.daemon.operator.credentials import Credentials
+from appliance.daemon.operator.people_api import PeopleApi
+from appliance.daemon.operator.retention import Retention
+from appliance.daemon.operator.timetable_changes import set_timetable
+from appliance.daemon.settings import Settings
+from appliance.daemon.store_thread import StoreThread
+from appliance.daemon.transport.tcp_scanners import TcpScanners
+from appliance.errors import SetupError
+from appliance.protocol import messages
+from appliance.protocol.messages import Reply
+from appliance.protocol.wire import RawScan
+from appliance.reasons import Reason, Refusal
+from appliance.store.database import Store
+from appliance.system.files import set_mark
+
+# These are never refused as busy: they operate the door, or may take access away.
+URGENT = (
+    *(messages.Status, messages.Unlock, messages.SetMode, messages.Reload, messages.CheckLogin),
+    *(messages.Change, messages.Withdraw, messages.ForgetEntries, messages.Remove),
+    *(messages.RemoveLogin, messages.RevokeScanner),
+)
+
+
+@dataclass(frozen=True)
+class OperatorApi:
+    """The handler of operators' orders. It identifies the sender, and dispatches each order."""
+
+    _settings: Settings
+    _store_thread: StoreThread
+    _lock: LockThread
+    _people_api: PeopleApi
+    _door_orders: DoorOrders
+    _live_capture: LiveCapture
+    _network: TcpScanners
+    _health: HealthCheck
+    _backups: AutomaticBackups
+    _tries: FailedTries
+    _reports: CameraReports
+
+    async def answer(self, order: messages.OperatorRequest, scans: Sequence[RawScan]) -> Reply:
+        order = structs.replace(order, by=self._credentials.asker(order))
+        try:
+            return await self._carry_out(order, scans)
+        finally:
+            if _may_take_access_away(order):
+                self._backups.make_soon()
+
+    async def _carry_out(self, order: messages.OperatorRequest, scans: Sequence[RawScan]) -> Reply:
+        in_store, config = self._store_thread.do, self._settings.config
+        match order:
+            # People and their hours.
+            case (
+                messages.Enrol()
+                | messages.Change()
+                | messages.Withdraw()
+                | messages.ForgetEntries()
+                | messages.Remove()
+            ):
+                return await self._change_person(order, scans)
+            case messages.ListPeople():
+                return await in_store(partial(reading.list_people, order))
+            case messages.Export():
+                return await in_store(partial(reading.export, order))
+            case messages.FindFormer(names):
+                return await in_store(
+                    lambda store: messages.Names([*filter(store.people.is_former_name, names)])
+                )
+            case messages.CaptureScans():
+                return await self._live_capture.capture(order, await self._owner(order.of))
+            case messages.AppraiseScan():
+                return await self._live_capture.appraise(scans[0], await self._owner(order.of))
+            case messages.ReadTimetable():
+                return await in_store(lambda store: messages.TimetableNow(store.timetable.get()))
+            case messages.SetTimetable():
+                return await in_store(partial(set_timetable, order), use_reserve=True)
+            # The door.
+            case messages.Status():
+                return await self._health.health()
+            case messages.ListCameras():
+                return messages.CameraList(self._reports.cameras)
+            case messages.Unlock():
+                return await self._door_orders.unlock(order)
+            case messages.SetMode():
+                return await self._door_orders.set_mode(order)
+            case messages.SetClock():
+                await in_store(partial(self._set_clock, order))
+                return await self._health.health()
+            case messages.Reload():
+                return await self._reload(order.by)
+            case messages.LogNote():
+                return await self._note(order)
+            case messages.ReadLog():
+                return await in_store(partial(reading.read_log, order, config.site.time_zone))
+            # Logins and paired scanners.
+            case messages.SignIn():
+                return await self._sign_in(order)
+            case messages.CheckLogin():
+                return messages.Done()
+            case messages.ListLogins():
+                return self._credentials.login_names()
+            case _:
+                return await self._change_credentials(order)
+
+    @property
+    def _credentials(self) -> Credentials:
+        return Credentials(self._settings.config.store)
+
+    async def _change_person(self, order: messages.PersonChange, scans: Sequence[RawScan]) -> Reply:
+        reply = await self._people_api.change(order, scans)
+        has_new_pin = (
+            isinstance(order, messages.Change) and isinstance(order.terms.pin, str) and not order.dry_run
+        )
+        if has_new_pin and isinstance(reply, messages.PeopleList):  # guesses at the old one no longer count
+            await self._tries.load()
+            self._tries.succeeded(reply.people[0].id)
+        return reply
+
+    async def _owner(self, who: int | str | None) -> int | None:
+        return None if who is None else await self._store_thread.do(lambda store: store.people.id_of(who))
+
+    async def _sign_in(self, order: messages.SignIn) -> messages.Login:
+        login = await asyncio.to_thread(self._credentials.sign_in, order.name, order.password)
+        self._store_thread.note(
+            EventKind.LOGIN, detail=f"signed in from {order.address}", by=f"{login.name} (console)"
+        )
+        return login
+
+    async def _change_credentials(self, order: messages.CredentialChange) -> messages.Names:
+        changed = await asyncio.to_thread(self._credentials.change, order)
+        if isinstance(order, messages.PairScanner | messages.RevokeScanner):
+            await self._network.reload(order.by)
+        else:
+            what = "has a new password" if isinstance(order, messages.SetLogin) else "is removed"
+            self._store_thread.note(EventKind.LOGIN, detail=f"{changed.names[0]} {what}", by=order.by)
+        return changed
+
+    async def _reload(self, by: str) -> messages.Reloaded:
+        await self._network.reload(by)  # first, so that a revocation works even if the config has an error
+        self._reports.forget_silent()
+        try:
+            changed, waiting = self._settings.reload(), self._settings.waiting
+        except SetupError as error:
+            self._store_thread.note(EventKind.FAULT, Reason.BAD_CONFIG, str(error), by)
+            raise Refusal(Reason.BAD_CONFIG, str(error)) from error
+        detail = ", ".join([*changed, *(f"{section} after a restart" for section in waiting)])
+        self._store_thread.note(EventKind.RELOADED, detail=detail, by=by)
+        timings = self._settings.config.door
+        await asyncio.wrap_future(self._lock.adjust(lambda door, _: replace(door, config=timings)))
+        return messages.Reloaded(waiting)
+
+    async def _note(self, order: messages.LogNote) -> messages.Noted:
+        await asyncio.wrap_future(
+            self._store_thread.note(EventKind(order.event), detail=order.detail, by=order.by)
+        )
+        if order.event == "reviewed":
+            await self._store_thread.do(
+                lambda _: set_mark(self._settings.config.store.review_mark, present=False)
+            )
+        return messages.Noted()
+
+    def _set_clock(self, order: messages.SetClock, store: Store) -> None:
+        before = store.clock.now()
+        store.clock.set(
+            None if order.time is None else parse_time(order.time, self._settings.config.site.time_zone)
+        )
+        store.log.add(EventKind.CLOCK_SET, detail=f"from {before:%F %T %Z}", by=order.by)
+        Retention(store, self._settings.config).follow_new_time()
+
+
+def _may_take_access_away(order: messages.OperatorRequest) -> bool:
+    match order:
+        case messages.AboutPerson(dry_run=True):
+            return False
+        case messages.SetTimetable(groups, holidays):
+            return bool(groups or holidays)
+        case messages.Enrol():
+            return order.mode is not messages.EnrolMode.NEW
+        case messages.SetMode():
+            return order.mode is DoorMode.LOCKDOWN
+    return isinstance(order, messages.PersonChange | messages.CredentialChange | messages.Reload)

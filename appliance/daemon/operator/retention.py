@@ -1,0 +1,118 @@
+"""Erases people who are long unused or expired.
+
+It goes by the site's age (see `store.clock`), so a wrong clock cannot erase anyone early.
+"""
+
+import asyncio
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from appliance.access.identity import plain_text
+from appliance.access.records import EventKind
+from appliance.config.schema import Config
+from appliance.daemon.operator.people_changes import PeopleChanges
+from appliance.daemon.settings import Settings
+from appliance.daemon.store_thread import StoreThread
+from appliance.reasons import Reason, Refusal
+from appliance.store.database import Store
+from appliance.store.person_record import Record
+
+_DAY_S = 86_400
+_ERASED_AT_ONCE = 50  # so that a long purge never keeps the door waiting
+_ROUND_S, _ROUNDS_AN_HOUR = 60.0, 60
+
+T = TypeVar("T")
+
+
+async def keep_tidy(settings: Settings, store_thread: StoreThread) -> None:
+    """Each minute: erase whoever is due, and save the site's age."""
+
+    async def do(work: Callable[[Retention], T], *, use_reserve: bool = False) -> T:
+        return await store_thread.do(
+            lambda store: work(Retention(store, settings.config)), use_reserve=use_reserve
+        )
+
+    refiled = False
+    for number in itertools.count():
+        with suppress(Refusal):
+            if not refiled:
+                await do(Retention.refile_badges)
+                refiled = True
+        with suppress(Refusal):
+            if number % _ROUNDS_AN_HOUR == 0:
+                await do(Retention.follow_corrected_clock)
+            while not settings.fault:
+                if not await do(Retention.erase_due, use_reserve=bool(store_thread.fault)):
+                    break
+            await store_thread.do(lambda store: store.clock.save_if_stale())
+        await asyncio.sleep(_ROUND_S)
+
+
+@dataclass(frozen=True)
+class Retention:
+    """The retention rules, for use on the store's thread."""
+
+    store: Store
+    config: Config
+
+    def erase_due(self) -> list[int]:
+        """Erase one batch of those who are due. Returns their ids."""
+        privacy, clock = self.config.privacy, self.store.clock
+        unused_s, expired_s = (
+            clock.age_s() - _DAY_S * days for days in (privacy.unused_days, privacy.expired_days)
+        )
+        changes, erased = PeopleChanges(self.store, self.config, by=""), list[int]()
+        for record in self.store.people.due(unused_s, expired_s):
+            person, use = record.person, record.use
+            if use.used_s < unused_s:
+                changes.remove(person.id, f"unused for {privacy.unused_days:g} days")
+            elif person.scans and person.expired and use.expires_s is not None and use.expires_s < expired_s:
+                # Their PIN goes too, or extending their stay would let them in with no face.
+                no_pins = replace(record.with_person(has_pin=False, has_duress_pin=False), pins=None)
+                changes.erase_face(no_pins, "their access has ended")
+            else:
+                continue
+            erased.append(person.id)
+            if len(erased) == _ERASED_AT_ONCE:
+                break
+        return erased
+
+    def follow_new_time(self) -> None:
+        """Recompute when each person's access ends, as a site age, after the operator has set the clock."""
+        clock = self.store.clock
+        for record, expires_s, until in self._ending():
+            if until > clock.now() or expires_s > clock.age_s():
+                self.store.people.put_use(record.with_use(expires_s=clock.age_at(until)))
+
+    def follow_corrected_clock(self) -> None:
+        """Bring erasures forward if a time source has corrected the clock, with a week's grace for error."""
+        for record, expires_s, until in () if self.store.clock_doubt() else self._ending():
+            if (
+                record.person.expired
+                and (latest_s := self.store.clock.age_at(until) + 7 * _DAY_S) < expires_s
+            ):
+                self.store.people.put_use(record.with_use(expires_s=latest_s))
+
+    def refile_badges(self) -> None:
+        """Normalise badges from version 1, which kept full-width digits that are now read as ASCII."""
+        people = self.store.people
+        for person in people.all():
+            if person.badge and (badge := plain_text(person.badge)) != person.badge:
+                if people.with_badge(badge):
+                    detail = "their badge is also someone else's. Give one of them another"
+                    self.store.log.add(EventKind.FAULT, person.id, Reason.BADGE_TAKEN, detail=detail)
+                else:
+                    people.put(people.get(person.id).with_person(badge=badge))
+
+    def _ending(self) -> Iterator[tuple[Record, float, datetime]]:
+        """Each record that has a face and an end, with that end as the site's age and as a time."""
+        for record in self.store.people.due(-math.inf, math.inf):
+            if record.use.expires_s is not None and record.person.valid_until:
+                yield record, record.use.expires_s, record.person.valid_until

@@ -1,0 +1,1 @@
+"""The process that holds the gallery and runs the geometry."""

@@ -1,0 +1,1 @@
+"""Files and processes, with nothing about doors or faces."""
