@@ -5,7 +5,7 @@ The console shows it under "Why?", and it is the last column of `docs/reasons.md
 
 from dataclasses import dataclass
 
-from appliance.reasons import Reason
+from appliance.reasons import Reason, Refusal
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,13 @@ class Explanation:
         return f"{summary} {self.technical}".rstrip()
 
 
+def explained(refusal: Refusal, *, briefly: bool = False) -> str:
+    """A refusal for an operator who may have no shell. `briefly` leaves out what to check at the door."""
+    summary = EXPLANATIONS[refusal.reason].for_console(None, has_person=True)
+    summary = f"{summary.partition('. ')[0].rstrip('.')}." if briefly else summary
+    return f"{summary} ({refusal.detail})" if refusal.detail else summary
+
+
 _SCANNER = "If it keeps happening, have a technician check the scanner."
 _DOCTOR = "Have a technician run `facelatch doctor` on the board."
 
@@ -38,18 +45,18 @@ EXPLANATIONS = {
     Reason.VERIFIED: Explanation("A kiosk verified {who}. That never unlocks."),
     # The scan shows no face that can be judged.
     Reason.BAD_SCAN: Explanation(
-        "The scanner sent a damaged scan. " + _SCANNER,
+        "The scan was damaged. " + _SCANNER,
         "`detail` names the defect. Check the sender's [arrays](protocol.md#messages) against the "
         "[limits](scans.md#limits-and-errors).",
     ),
     Reason.NO_FACE: Explanation(
-        "The scanner saw no face. They may have stood too far away, or to one side.",
+        "The scan showed no face. They may have stood too far away, or to one side.",
         "Check the scanner's aim, range and window. If every scan gets it, check that the sender gives "
         "little-endian float32 and the right unit.",
     ),
     Reason.FLAT_OBJECT: Explanation(
-        "The scanner saw a flat or bent sheet, and not a face. Someone may have held up a photograph, or it "
-        "may see only a wall or a poster."
+        "The scan showed a flat or bent sheet, and not a face. Someone may have held up a photograph, or the "
+        "scanner may see only a wall or a poster."
     ),
     Reason.TURNED: Explanation(
         "Their head was turned too far from the scanner. Check that it stands where people look as they "
@@ -65,7 +72,7 @@ EXPLANATIONS = {
         "calibration. If it names coarse steps, turn on the camera's sub-pixel matching.",
     ),
     Reason.WRONG_SIZE: Explanation(
-        "What the scanner saw was too large or too small to be a face. " + _SCANNER,
+        "What the scan showed was too large or too small to be a face. " + _SCANNER,
         "Check the `unit` that it declares, or `--units`; then its calibration. `detail` gives the size in "
         "the unit that the scan was read in, if it could be measured.",
     ),
@@ -118,6 +125,10 @@ EXPLANATIONS = {
         "Their badge came with a scan. It must come through [`enter`](kiosk.md#badges-and-pins-at-the-door), "
         "with the PIN.",
     ),
+    Reason.AWAITS_FACE: Explanation(
+        "The roster added {who}, whose face is not enrolled yet. Take their scans on their page.",
+        "The command is `enrol --add --live`. If they decline, `withdraw` lets them use a badge and a PIN.",
+    ),
     Reason.BACKED_OFF: Explanation(
         "There were several failed tries as {who}, who was made to wait a while.",
         "`detail` gives the [wait](operation.md#back-off). See in `log --person` whether someone else is "
@@ -142,8 +153,8 @@ EXPLANATIONS = {
         "The command is `change --group`.",
     ),
     Reason.OUTSIDE_HOURS: Explanation(
-        "The door knew {who}, but none of their groups may enter at that time. See Hours.",
-        "Check `group list`, `holiday list`, and the time and zone in `status`.",
+        "The door knew {who}, but none of their groups may enter at that time.",
+        "`detail` gives their hours, and any holiday in the way. Check the time and zone in `status`.",
     ),
     Reason.CLOCK_UNTRUSTED: Explanation(
         "Access for {who} depends on the time, and the clock was in doubt.",
@@ -168,12 +179,12 @@ EXPLANATIONS = {
         "`detail` names the measure that fell short. `inspect` tries a scan without enrolling it.",
     ),
     Reason.SCANS_DISAGREE: Explanation(
-        "An enrolment's scans showed different faces.",
+        "The scans do not show the same face.",
         "Check whether the file that is named is someone else's. With `--add`, if the face has changed, use "
         "`--replace`.",
     ),
     Reason.ALREADY_ENROLLED: Explanation(
-        "The face matched someone who is enrolled.",
+        "This face is enrolled already.",
         "`detail` says under what name. For the same person, use that name with `--add`; otherwise see "
         "[twins](operation.md#twins). After `--live`, it can mean that only enrolled people stepped up.",
     ),
@@ -183,7 +194,7 @@ EXPLANATIONS = {
     ),
     # The frame was not judged.
     Reason.LATE: Explanation(
-        "The scan arrived too long after it was taken. " + _SCANNER,
+        "A scan or an order arrived too late. " + _SCANNER,
         "`detail` says by how much. Check the board's load and the sender's "
         "[`captured_after_s`](protocol.md#late-frames) or `sent_s` before you raise `attempt.max_age_s`.",
     ),
@@ -245,7 +256,7 @@ EXPLANATIONS = {
         "`status` names the camera and [the fault](operation.md#a-depth-cameras-faults).",
     ),
     Reason.RELAY_FAULT: Explanation(
-        "The door knew {who}, but the lock's relay board did not answer. " + _DOCTOR,
+        "The lock's relay board did not answer. " + _DOCTOR,
         "`status` gives the cause. Check the board's power and cable, the user's right to `relay.port`, and "
         "the baud rate and address. Then `door test`.",
     ),
@@ -278,7 +289,7 @@ EXPLANATIONS = {
         "format](osdp.md#badges).",
     ),
     Reason.BAD_PIN: Explanation(
-        "The PIN was not valid. A duress PIN needs a usual PIN, and must differ from it."
+        "A PIN has 4 to 12 digits. A duress PIN needs a usual PIN, and must differ from it."
     ),
     Reason.BAD_TIME: Explanation(
         "The date or time was not valid.",
@@ -291,7 +302,7 @@ EXPLANATIONS = {
     ),
     Reason.BAD_CONFIG: Explanation("A reload found an error in the config.", "`config show` names the key."),
     Reason.BAD_HOURS: Explanation(
-        "The hours could not be read.",
+        "Those are not hours. Write them like mon-fri 08:00-18:00.",
         "Compare them with the [examples](operation.md#groups-and-hours), and quote each one in the shell.",
     ),
     Reason.NO_CONSENT: Explanation(
@@ -299,29 +310,36 @@ EXPLANATIONS = {
         "anew."
     ),
     Reason.NAME_TAKEN: Explanation(
-        "Someone has that name already. Names that differ only in case or spacing are the same.",
-        "`people NAME` shows who.",
+        "Someone has that name already.",
+        "Names that differ only in case or spacing are the same. `people NAME` shows who.",
     ),
     Reason.BADGE_TAKEN: Explanation(
-        "Someone else holds that badge.", "`detail` names the holder. Free it with `change --clear badge`."
+        "That badge belongs to someone else.",
+        "`detail` names the holder. Free it with `change --clear badge`.",
     ),
     Reason.UNKNOWN_PERSON: Explanation(
-        "A kiosk or a command gave a name that is not enrolled. Check the spelling, accents included.",
+        "Nobody has that name. Check the spelling, accents included.",
         "`log --outcome removed` shows whether people were removed as unused.",
     ),
+    Reason.SHARED_NAME: Explanation(
+        "A name was given that several people have.",
+        "`detail` gives each one's number, which a command takes in the place of the name. A kiosk must use "
+        "the badge.",
+    ),
     Reason.REMOVED_PERSON: Explanation(
-        "The page is older than the person's removal. Someone else may have the name now."
+        "That person has been removed.", "The page or the roster may be older than the removal."
     ),
     Reason.STALE: Explanation(
-        "The person was changed after the page was shown. The log says who changed what. Taking access away "
-        "is never refused for this."
+        "Someone else has changed this person meanwhile. Check them as they are now, and try again.",
+        "The log says who changed what. Taking access away is never refused for this.",
     ),
     Reason.UNKNOWN_GROUP: Explanation(
         "The group does not exist.",
         "Make it with `group set`. If `all-hours` was removed, each enrolment needs `--group`.",
     ),
     Reason.GROUP_IN_USE: Explanation(
-        "The group to remove still has members.", "`people` shows them. Move them with `change --group`."
+        "That group still has members. Move them to another first.",
+        "`people` shows them. Move them with `change --group`.",
     ),
     Reason.INCOMPLETE: Explanation(
         "The person would have no way in. Someone without a face needs a badge and a PIN, and each "
@@ -331,9 +349,11 @@ EXPLANATIONS = {
     Reason.BAD_LOGIN: Explanation("The logins could not be read or changed.", "`detail` says why."),
     Reason.BAD_PAIRING: Explanation("The paired scanners could not be changed.", "`detail` says why."),
     Reason.WRONG_PASSWORD: Explanation(
-        "A sign-in to the console failed.", "`facelatch login set NAME` on the board gives a new password."
+        "That name and password do not match.",
+        "`facelatch login set NAME` on the board gives a new password.",
     ),
     Reason.SIGNED_OUT: Explanation("The login was removed, or given a new password."),
+    Reason.NOT_ALLOWED: Explanation("This login may not do that.", "See the [roles](web.md#roles)."),
     Reason.NO_RELAY: Explanation(
         "An unlock was ordered at a site with no relay.", "With OSDP, unlock from the panel."
     ),

@@ -36,6 +36,12 @@ def within(hours: Collection[str], local: datetime, holidays: Container[date]) -
     return False
 
 
+def holiday_in_the_way(hours: Collection[str], local: datetime, holidays: Collection[date]) -> date | None:
+    """For a time outside `hours`: the holiday without which it would be inside them, if there is one."""
+    days = (local.date(), local.date() - timedelta(1))
+    return next((day for day in days if day in holidays and within(hours, local, {*holidays} - {day})), None)
+
+
 def is_always(hours: Iterable[str]) -> bool:
     """Whether they take in every whole day, so that the time does not matter."""
     whole = (span for span in map(parse_span, hours) if (span.start_min, span.end_min) == (0, _DAY_MIN))

@@ -42,6 +42,7 @@ class Reason(StrEnum):
     WRONG_PIN = "wrong_pin", "That is not your PIN. Try again, or ask the operator."
     UNKNOWN_BADGE = "unknown_badge", "That badge is not known here. Ask the operator."
     NO_FACE_ENROLLED = "no_face_enrolled", "You have no face enrolled. Use your badge and PIN at the keypad."
+    AWAITS_FACE = "awaits_face", "Your face is not enrolled yet. Ask the operator to enrol you."
     BACKED_OFF = "backed_off", "There were too many failed tries. Wait a little, then try again."
 
     # The person is known, but may not enter now.
@@ -101,9 +102,10 @@ class Reason(StrEnum):
     BAD_CONFIG = "bad_config", "The config has an error, so the old one stays in force. Correct it."
     BAD_HOURS = "bad_hours", "Those are not hours. Write them like mon-fri 08:00-18:00, or always."
     NO_CONSENT = "no_consent", "Nobody is enrolled without consent. Say how it was given, with --consent."
-    NAME_TAKEN = "name_taken", "That name is enrolled. Choose another, or use enrol --add or --replace."
+    NAME_TAKEN = "name_taken", "That name is enrolled. Use enrol --add or --replace, or --namesake."
     BADGE_TAKEN = "badge_taken", "That badge belongs to someone else. Give another."
     UNKNOWN_PERSON = "unknown_person", "Nobody has that name. Look it up with `facelatch people`."
+    SHARED_NAME = "shared_name", "Several people have that name. Say which, by a number such as '#12'."
     REMOVED_PERSON = "removed_person", "That person has been removed."
     STALE = "stale", "Someone else has changed this person meanwhile. Check them, and try again."
     UNKNOWN_GROUP = "unknown_group", "No group has that name. Look it up with `facelatch group list`."
@@ -113,6 +115,7 @@ class Reason(StrEnum):
     BAD_PAIRING = "bad_pairing", "That cannot be done to the paired scanners."
     WRONG_PASSWORD = "wrong_password", "That name and password do not match."
     SIGNED_OUT = "signed_out", "That login has ended. Sign in again."
+    NOT_ALLOWED = "not_allowed", "This login may not do that. Ask an admin."
     NO_RELAY = "no_relay", "This site has no relay. Set `relay.driver` if it should work a lock."
     TOO_MANY_SCANS = "too_many_scans", "That is too many scans for one person. Give fewer, or use --replace."
 

@@ -23,6 +23,7 @@ from appliance.protocol.messages import Decision, Enter, Status, Verification, V
 from appliance.scan.units import Unit
 from appliance.sim.frames import frame_of, shifts
 from appliance.sim.site import SimulatedSite
+from tests.forked_daemon import ForkedDaemon
 
 ADA, BO, CY, STRANGER = 1, 2, 3, 4  # seeds of simulated heads
 # The shortest unlock, and limits that a busy machine does not run into.
@@ -63,8 +64,20 @@ def _keyed(settings):
 
 
 class Site(SimulatedSite):
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, forked=True, **settings):
         super().__init__(folder, _keyed(settings))
+        self._is_forked = forked
+
+    def start(self, until="worker ready", unless="fault: "):
+        """A forked worker can be ready before the board has been told to lock, so that is waited for too."""
+        super().start(until, unless)
+        if self._is_forked and until == "worker ready":
+            wait_until(
+                lambda: (now := self.operator.status()).door.state != "unknown" or "relay_fault" in now.faults
+            )
+
+    def _launch(self, arguments):
+        return ForkedDaemon(arguments) if self._is_forked else super()._launch(arguments)
 
     def configure(self, **settings):
         self.config_path.write_text(edited(self.config_path.read_text(), _keyed(settings)))

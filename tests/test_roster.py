@@ -1,16 +1,21 @@
+import io
 import os
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from appliance.errors import SetupError
 from appliance.roster import scans, sheet
+from appliance.roster.columns import Columns
 from appliance.roster.scans import find_scans
-from appliance.roster.sheet import MAX_BYTES, read_roster
+from appliance.roster.sheet import read_roster
+from appliance.roster.table import MAX_BYTES, RosterFile
 
 seeded = settings(
     derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -19,10 +24,9 @@ CLEAN = "name,badge,until\nZoë Müller,007,2027-12-31\nJosé,8,\n"
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text, encoding="utf-8"):
-        (path := tmp_path / "roster.csv").write_bytes(text.encode(encoding))
-        return read_roster(path)
+def read():
+    def read(text, encoding="utf-8", **columns):
+        return read_roster(RosterFile.read("staff", io.BytesIO(text.encode(encoding))), Columns(**columns))
 
     return read
 
@@ -128,8 +132,8 @@ def test_an_endless_or_huge_file_is_refused(tmp_path):
     with ThreadPoolExecutor() as writer:
         writer.submit(pipe.write_bytes, b"a" * (MAX_BYTES + 1))
         for path in (pipe, huge, Path("/dev/zero")):
-            with pytest.raises(SetupError, match="over 16 MB"):
-                read_roster(path)
+            with pytest.raises(SetupError, match="over 16 MB"), path.open("rb") as file:
+                RosterFile.read("staff", file)
 
 
 def test_too_many_people_are_refused(read, monkeypatch):
@@ -190,3 +194,62 @@ def test_nobody_takes_anothers_scans(read, tmp_path):
         (tmp_path / name).touch()
     find_scans(rows := read("name,scans\n" + "\n".join(theirs) + ",x*.ply"), tmp_path, [".ply"])
     assert {row.name: [str(path.relative_to(tmp_path)) for path in row.scans] for row in rows} == theirs
+
+
+THEIRS = "Staff, spring\nFull name;Cost centre;Leaving date;Card\nAnn;12;31/12/2027;007\n"
+MAPPED = {"name": "full name", "until": "Leaving Date", "badge": "Card"}
+
+
+@pytest.mark.parametrize("rest", [{"ignored": ["Cost centre"]}, {"ignore_others": True}])
+def test_other_headings_are_mapped_and_extra_columns_ignored(read, rest):
+    (row,) = read(THEIRS, mapped=MAPPED, **rest)
+    assert (row.cells, row.problems) == ({"name": "Ann", "until": "2027-12-31", "badge": "007"}, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "words"),
+    [
+        (THEIRS, {"mapped": MAPPED}, "'cost_centre' is unknown"),
+        (THEIRS, {"mapped": MAPPED | {"until": "Leaving"}, "ignore_others": True}, "no heading 'Leaving'"),
+        (THEIRS, {"mapped": {"name": "Full name"}, "ignore_others": True}, "there is no `until`"),
+        ("name,untill\nAnn,2027-12-31", {"ignore_others": True}, "misspelt `until`"),
+        ("name,until,consnet\nAnn,,no", {"ignore_others": True}, "misspelt `consent`"),
+    ],
+)
+def test_no_mapping_loses_an_end_date_or_a_refusal_in_silence(read, text, columns, words):
+    with pytest.raises(SetupError, match=words):
+        read(text, **columns)
+
+
+def workbook(*rows, edit=lambda sheet: None):
+    book = Workbook()
+    for row in (["Name", "Badge", "Until"], *rows):
+        book.active.append(row)
+    edit(book.active)
+    book.save(file := io.BytesIO())
+    return RosterFile("staff", file.getvalue())
+
+
+def test_a_workbook_reads_as_its_cells_are_shown(read):
+    def three_digits(sheet):
+        sheet["B2"].number_format = "000"
+
+    rows = read_roster(workbook(["Zoë Müller", 7, date(2027, 12, 31)], ["José", 8.0], edit=three_digits))
+    assert [(row.cells, row.problems) for row in rows] == [(row.cells, []) for row in read(CLEAN)]
+
+
+def test_a_workbook_cell_that_only_seems_empty_or_exact_is_refused():
+    rows = read_roster(workbook(["Ann", 1, "=TODAY()+30"], ["Bo", 12345678901234567], ["Cy", 3, 46752]))
+    assert [len(row.problems) for row in rows] == [1, 1, 1]
+    with pytest.raises(SetupError, match="C2:C3 are merged"):
+        read_roster(
+            workbook(["Ann", 1, date(2027, 1, 1)], ["Bo", 2], edit=lambda sheet: sheet.merge_cells("C2:C3"))
+        )
+    with pytest.raises(SetupError, match="not a whole"):
+        read_roster(RosterFile("staff", workbook(["Ann"]).content[:-100]))
+
+
+def test_names_are_joined_rows_chosen_and_dates_read_as_told(read):
+    text = "Last,First,Status,until\nNg,Cy,active,01/02/2027\nFox,Di,Left,\n"
+    (row,) = read(text, mapped={"name": "First + Last"}, only=[("status", "Active")], dates="mdy")
+    assert (row.cells, row.problems) == ({"name": "Cy Ng", "until": "2027-01-02"}, [])

@@ -32,6 +32,7 @@ class Door:
     entry_until_s: float = -math.inf
     exit_until_s: float = -math.inf
     free_until_s: float = -math.inf
+    hold_until_s: float = math.inf  # counts only while the mode is hold-open
     _inputs: Mapping[str, _Input] = field(default_factory=dict)
     _unlocked_at_s: float = -math.inf  # when it was last seen unlocked
     _opened_at_s: float = -math.inf
@@ -41,7 +42,7 @@ class Door:
         """Why the door is unlocked, if it is."""
         holds = {
             Cause.FIRE: self.active("fire"),
-            Cause.HOLD_OPEN: self.mode is DoorMode.HOLD_OPEN,
+            Cause.HOLD_OPEN: self.mode is DoorMode.HOLD_OPEN and now_s < self.hold_until_s,
             Cause.FREE_PASSAGE: self.mode is DoorMode.NORMAL and now_s < self.free_until_s,
             Cause.EXIT_BUTTON: now_s < self.exit_until_s,
             Cause.ENTRY: now_s < self.entry_until_s,
@@ -57,7 +58,7 @@ class Door:
     def next_change_s(self, now_s: float) -> float:
         """When the next unlock timer or debounce period ends."""
         lasted = (i.since_s + self.debounce_s for i in self._inputs.values() if i.active != i.reading)
-        timers = (self.entry_until_s, self.exit_until_s, self.free_until_s)
+        timers = (self.entry_until_s, self.exit_until_s, self.free_until_s, self.hold_until_s)
         return min((*lasted, *(time_s for time_s in timers if time_s > now_s)), default=math.inf)
 
     def active(self, name: str) -> bool | None:
@@ -77,6 +78,12 @@ class Door:
         if mode is DoorMode.LOCKDOWN:
             return replace(self, mode=mode, entry_until_s=-math.inf, free_until_s=-math.inf)
         return replace(self, mode=mode)
+
+    def held_until(self, until_s: float) -> Self:
+        return replace(self, mode=DoorMode.HOLD_OPEN, hold_until_s=until_s)
+
+    def hold_is_over(self, now_s: float) -> bool:
+        return self.mode is DoorMode.HOLD_OPEN and now_s >= self.hold_until_s
 
     def free_until(self, until_s: float) -> Self:
         """Extend free passage. It must be renewed, so it ends if the task that checks the hours stalls."""

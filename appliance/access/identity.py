@@ -1,5 +1,6 @@
 """Names, badges and consents, as people type them."""
 
+import re
 import unicodedata
 
 from appliance.reasons import Reason, Refusal
@@ -26,6 +27,17 @@ def name_key(typed: str) -> str:
     visible = "".join(character for character in typed if unicodedata.category(character) != "Cf")
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", visible).casefold())
     return " ".join(folded.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
+
+
+def roster_key(roster_id: str) -> str:
+    """Equal for two ids that differ only in case or leading zeros, which a spreadsheet may change."""
+    return roster_id.casefold().lstrip("0") or roster_id[:1]
+
+
+def number_in(typed: str) -> int | None:
+    """The person's id, if that is what was typed: `#12` or `person 12`."""
+    found = re.fullmatch(r"(?:#|person #?)([0-9]{1,18})", name_key(typed))
+    return int(found[1]) if found else None
 
 
 def is_invisible(character: str) -> bool:

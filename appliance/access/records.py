@@ -1,5 +1,6 @@
 """What the store keeps and the operator reads: people, groups, the door's state and the events of the log."""
 
+from collections.abc import Callable
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Annotated
@@ -18,8 +19,17 @@ class ScansDue(StrEnum):
     BARELY_PASSES = "barely_passes"
 
 
+class Managed(msgspec.Struct, frozen=True):
+    """What is noted of a person whom the roster manages."""
+
+    id: str  # the roster's own
+    is_missing: bool = False  # they are suspended only because the roster no longer lists them
+    operators_dates: tuple[str, ...] = ()  # an operator set these terms, so the roster does not widen them
+    taken_badges: tuple[str, ...] = ()  # an operator took these away, so the roster does not give them back
+
+
 class Person(msgspec.Struct, frozen=True):
-    """An enrolled person. `last_used`, `scans_due`, `kept_entries` and `expired` are local to this door."""
+    """An enrolled person. What concerns their use, such as `last_entry` and `scans_due`, is this door's."""
 
     id: int  # at this door. It is never given to anyone else, even after a removal
     name: str
@@ -43,10 +53,13 @@ class Person(msgspec.Struct, frozen=True):
     uid: str = ""  # the same at every door
     revision: int = 0  # it rises with each change to their record
     expired: bool = False  # by the door's clock
+    last_entry: datetime | None = None
+    awaits_face: bool = False  # they cannot enter until their face is enrolled, or they decline that
+    roster: Managed | None = None
 
     @property
     def has_a_way_in(self) -> bool:
-        return bool(self.scans or (self.badge and self.has_pin))
+        return bool(self.scans or (self.badge and self.has_pin and not self.awaits_face))
 
 
 class Timetable(msgspec.Struct, frozen=True):
@@ -105,6 +118,7 @@ class EventKind(StrEnum):
     ALARM = "alarm"
     ALARM_ENDED = "alarm_ended"
     DURESS = "duress"
+    ACKNOWLEDGED = "acknowledged"
     ENROLLED = "enrolled"
     SCANS_ADDED = "scans_added"
     SCANS_REPLACED = "scans_replaced"
@@ -113,6 +127,7 @@ class EventKind(StrEnum):
     CHANGED = "changed"
     FACE_ERASED = "face_erased"
     REMOVED = "removed"
+    ROSTER_SYNCED = "roster_synced"
     TIMETABLE_SET = "timetable_set"
     CLOCK_SET = "clock_set"
     RELOADED = "reloaded"
@@ -144,10 +159,28 @@ class Event(msgspec.Struct, frozen=True):
     person: str | None
 
 
+class Alert(msgspec.Struct, frozen=True):
+    """The alarms of one `kind`, or one person's uses of their duress PIN, that are not acknowledged yet."""
+
+    kind: str  # an `Alarm`, or "duress"
+    person_id: int | None
+    count: int
+    first: datetime
+    last: datetime
+    event_id: int  # of the last
+    person: str | None = None
+
+    def named(self, names: Callable[[int], str | None]) -> "Alert":
+        return msgspec.structs.replace(self, person=names(self.person_id)) if self.person_id else self
+
+
+_PersonId = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+
 class EventFilter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A filter for the log. An event must match every field given; `outcomes` are kinds or reasons."""
 
-    person: str | Annotated[int, msgspec.Meta(ge=0, le=2**62)] | None = None  # their name, or their id
+    person: str | _PersonId | tuple[_PersonId, ...] | None = None  # a name, an id, or any of several ids
     since: str | None = None
     until: str | None = None
     outcomes: tuple[str, ...] = ()

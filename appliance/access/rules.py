@@ -7,7 +7,7 @@ from appliance.access.identity import tidy_badge
 from appliance.access.pins import tidy_pin
 from appliance.access.records import Person, Timetable
 from appliance.config.schema import Asks
-from appliance.hours import is_always, within
+from appliance.hours import holiday_in_the_way, is_always, within
 from appliance.reasons import Reason, Refusal
 
 
@@ -39,6 +39,8 @@ def claim_of(badge: str | None, pin: str | None, name: str | None = None, *, ope
 
 def require_shown(claim: Claim, asks: Asks, person: Person | None) -> None:
     """Raises `Refusal` if more must be shown. `person` is the one claimed or recognised, once known."""
+    if person and person.awaits_face:
+        raise Refusal(Reason.AWAITS_FACE)
     asked = asks if claim.opens else Asks.FACE
     faceless = person is not None and not person.scans
     if claim.badge is None and (asked is Asks.BADGE_FACE or faceless or (person and person.needs_badge)):
@@ -51,10 +53,10 @@ def require_allowed(person: Person, timetable: Timetable, local: datetime, doubt
     """Raises `Refusal`. `local` is now, in the site's time zone, and `doubt` says why it may be wrong."""
     if person.suspended:
         raise Refusal(Reason.SUSPENDED)
-    groups = [timetable.groups[name] for name in person.groups if name in timetable.groups]
+    groups = {name: timetable.groups[name] for name in person.groups if name in timetable.groups}
     if not groups:
         raise Refusal(Reason.NO_GROUP)
-    hours = [span for group in groups for span in group]
+    hours = [span for group in groups.values() for span in group]
     if doubt and (person.valid_from or person.valid_until or not is_always(hours)):
         raise Refusal(Reason.CLOCK_UNTRUSTED, doubt)
     if person.valid_from and local.timestamp() < person.valid_from.timestamp():
@@ -62,4 +64,9 @@ def require_allowed(person: Person, timetable: Timetable, local: datetime, doubt
     if person.valid_until and local.timestamp() >= person.valid_until.timestamp():
         raise Refusal(Reason.EXPIRED)
     if not within(hours, local, timetable.holidays):
-        raise Refusal(Reason.OUTSIDE_HOURS, "a holiday" if local.date() in timetable.holidays else "")
+        facts = [f"{name} may enter {' and '.join(spans) or 'at no time'}" for name, spans in groups.items()]
+        if holiday := holiday_in_the_way(hours, local, timetable.holidays):
+            facts.append(
+                f"hours that start on the holiday of {holiday:%a %F} do not count, even after midnight"
+            )
+        raise Refusal(Reason.OUTSIDE_HOURS, "; ".join([f"it was {local:%a %R}", *facts]))

@@ -32,6 +32,14 @@ def parse_time(
         raise Refusal(Reason.BAD_TIME, str(error)) from None
 
 
+def with_day_spelt_out(typed: str, today: date) -> str:
+    """Put the date in the place of a leading `today` or `yesterday`. A time of day alone is today's."""
+    typed = f"today {typed.strip()}" if re.fullmatch(r"\d\d:\d\d(:\d\d)?", typed.strip()) else typed
+    word, _, rest = typed.strip().partition(" ")
+    days_ago = {"today": 0, "yesterday": 1}.get(word.casefold())
+    return typed if days_ago is None else f"{today - timedelta(days_ago)} {rest.strip()}".strip()
+
+
 def parse_date(typed: str) -> date:
     """Raises `Refusal`."""
     if len(typed.strip()) > len("2027-03-01"):

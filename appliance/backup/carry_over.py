@@ -139,7 +139,7 @@ class CarryOver:
                 return None
         except Refusal:
             return None  # damaged in the backup, and so shut out
-        now = old.with_person(suspended=old.person.suspended or in_doubt)
+        now = _suspended(old) if in_doubt else old
         with suppress(*_UNREADABLE):
             now = self.since.store.people.with_id(person_id) or now
             face = self.since.store.people.face(person_id)
@@ -148,7 +148,9 @@ class CarryOver:
         )
         if not face and (face_changed or not old.person.scans):
             # If the face that they have now is lost, their badge and PIN alone must not let them in.
-            new = new.with_person(suspended=new.person.suspended or bool(now.person.scans)).without_face()
+            new = _suspended(new) if now.person.scans else new
+            if face_changed or not (old.person.awaits_face and now.person.awaits_face):
+                new = new.without_face()
         unchanged = old.with_person(revision=0).shared == new.with_person(revision=0).shared
         self._make_way_for(new)
         new = people.put(new)
@@ -238,7 +240,14 @@ def _stricter(old: Record, now: Record, *, old_groups_give_less: bool) -> Record
         needs_badge=was.needs_badge or person.needs_badge,
         long_unlock=was.long_unlock,
     )
-    return replace(now, person=person).with_use(expires_s=first_end.use.expires_s)
+    record = replace(now, person=person).with_use(expires_s=first_end.use.expires_s)
+    return _suspended(record) if was.suspended and not (was.roster and was.roster.is_missing) else record
+
+
+def _suspended(record: Record) -> Record:
+    """As if by an operator, so that no roster lifts it."""
+    roster = record.person.roster
+    return record.with_person(suspended=True, roster=roster and replace(roster, is_missing=False))
 
 
 def _face_of(record: Record) -> tuple[object, ...]:

@@ -45,7 +45,9 @@ class FolderBridge:
         self._watch, self._scanner, self._unit, self._warn = watch, scanner, unit, warn
         self._earlier = Earlier(watch.folder, watch.started_s)
         self._readings: dict[Path, _Reading] = {}
-        self._taken_s: dict[str, float] = {}  # by what a companion's stem would be
+        self._taken_s: dict[
+            str, float
+        ] = {}  # when each scan was taken, by the name that its texture files have
         self._left = self._earlier.count  # not yet warned of
         self._warn_of_left()
 

@@ -18,7 +18,7 @@ _LEAST_SEEN = 0.05  # of the picture. A covered stereo camera still finds a few 
 _BEHIND_MM = 500.0  # what is this far behind a face is the room
 
 
-class Condition:
+class CameraCondition:
     """The health of one camera. Times are those of capture.
 
     A cover is too near for a stereo camera to measure, so it looks just like open space beyond its range.

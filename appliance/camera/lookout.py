@@ -10,6 +10,7 @@ from appliance.camera.frames import DepthFrame
 from appliance.recognition.compiled import Floats, Mask
 from appliance.recognition.face.atlas import Atlas
 from appliance.recognition.face.locate import QUICK, THOROUGH
+from appliance.recognition.face.pose import inverse
 from appliance.recognition.face.posed import Posed
 from appliance.recognition.face.search import CLEARLY_NEARER_MM, SURE_ODDS, faces_in
 from appliance.scan.arrays import Scan
@@ -21,8 +22,13 @@ _EDGE_MM = 60.0  # neighbours in the overview that differ by more are on two obj
 _HEAD_DEPTH_MM = 300.0  # a face is no further than this behind the nearest part of its owner
 _SAMPLE_MM = 3.0
 _MOST_OBJECTS = 3
+_SHOULDERS_MM, _CHIN_MM = (
+    280.0,
+    80.0,
+)  # from the nose. What is within, below and behind it is its owner's body
 _SOONEST_S, _LATEST_S = 0.09, 2.0  # between two searches of a view that changes, and of one that does not
 _THOROUGH_EVERY_S = 0.5
+_PASSING_MM_S = 400.0  # what crosses the view faster than this is not searched for a face
 _NO_TRIANGLES = np.empty((0, 3), np.int32)
 
 
@@ -37,33 +43,47 @@ class Lookout:
     _searched: Floats = field(default_factory=lambda: np.empty((0, 0), np.float32))
     _searched_s: float = -math.inf
     _thorough_s: float = -math.inf
+    _middle: tuple[float, Floats] | None = None  # of all that is near, across the view, with its time
 
     def search(
-        self, frame: DepthFrame, *, at_once: bool = False, beside_mm: Floats | None = None
+        self, frame: DepthFrame, *, at_once: bool = False, beside: Floats | None = None
     ) -> list[Posed] | None:
         """The faces in view, or `None` if there was no cause to look.
 
-        With `beside_mm`, the place of a face that is known, only those that could be as near are sought.
+        With `beside`, the pose of a face that is known, only those that could be as near are sought.
         """
         waited_s = frame.captured_s - self._searched_s
         if waited_s < _SOONEST_S and not at_once:
             return None
         step = max(round(_OVERVIEW_ANGLE * frame.intrinsics.fx), 1)
         overview = frame.overview(step)
-        near = overview < self.reach_mm if beside_mm is None else _rivals(frame, step, overview, beside_mm)
+        near = overview < self.reach_mm if beside is None else _rivals(frame, step, overview, beside)
         areas_mm2 = np.where(near, overview * np.float32(step / frame.intrinsics.fx), 0) ** 2
-        changed = near & self._differs(overview) if beside_mm is None else near
+        changed = near & self._differs(overview) if beside is None else near
         is_new = areas_mm2[changed].sum() > _LEAST_AREA_MM2 / 4
         if not (is_new or at_once or waited_s > _LATEST_S):
+            return None
+        if is_new and not at_once and beside is None and self._is_passing(frame, step, overview, near):
+            self.sees_someone = False
             return None
         self._searched, self._searched_s, self.sees_someone = overview, frame.captured_s, bool(is_new)
         self.nearest_mm = float(overview.min(where=changed, initial=math.inf))
         faces: list[Posed] = []
         for scan in _objects(frame, step, overview, areas_mm2, changed if is_new and not at_once else near):
             faces += self._faces_in(
-                scan, frame.captured_s, try_harder=not faces and beside_mm is None and bool(is_new or at_once)
+                scan, frame.captured_s, try_harder=not faces and beside is None and bool(is_new or at_once)
             )
         return faces
+
+    def _is_passing(self, frame: DepthFrame, step: int, overview: Floats, near: Mask) -> bool:
+        """Whether all that is near has moved sideways at a walking pace since the last frames."""
+        pixels = np.argwhere(near).mean(0) - np.divide(near.shape, 2)
+        middle_mm = pixels * step * overview[near].mean() / frame.intrinsics.fx
+        (last_s, last_mm), now_s = self._middle or (-math.inf, middle_mm), frame.captured_s
+        if now_s < last_s + _SOONEST_S:
+            return True  # the last frame was passed over just now, or this one would not be looked at
+        self._middle = now_s, middle_mm
+        return bool(np.linalg.norm(middle_mm - last_mm) > _PASSING_MM_S * (now_s - last_s))
 
     def _differs(self, overview: Floats) -> Mask:
         if overview.shape != self._searched.shape:
@@ -80,13 +100,18 @@ class Lookout:
         return faces
 
 
-def _rivals(frame: DepthFrame, step: int, overview: Floats, nose_mm: Floats) -> Mask:
-    """The pixels of an overview that are about as near as this nose, but not on the same head."""
+def _rivals(frame: DepthFrame, step: int, overview: Floats, pose: Floats) -> Mask:
+    """The pixels of an overview that are about as near as the face with this pose, but not on its owner."""
+    nose_mm, lens = inverse(pose)[:, 3], frame.intrinsics
     near, half_mm = overview < CLEARLY_NEARER_MM - nose_mm[2], np.array([90, 90, 0])
     top, bottom, left, right = (
         max(edge // step, 0) for edge in frame.box_around(np.array([nose_mm - half_mm, nose_mm + half_mm]))
     )
     near[top:bottom, left:right] = False
+    (rows, columns), ahead_mm = (np.array(np.nonzero(near)) + 0.5) * step, overview[near]
+    rays = np.column_stack([(columns - lens.cx) / lens.fx, (lens.cy - rows) / lens.fy, -np.ones(len(rows))])
+    x, y, z = pose[:, :3] @ (rays * ahead_mm[:, None]).T + pose[:, 3:]
+    near[near] = ~((np.abs(x) < _SHOULDERS_MM) & (y < -_CHIN_MM) & (z < 0))
     return np.asarray(near)
 
 

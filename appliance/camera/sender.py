@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.access.entry.hints import Hint, SteadyHint
-from appliance.camera.condition import Condition
+from appliance.camera.condition import CameraCondition
 from appliance.camera.doorway import Approach, Doorway, Offer
 from appliance.camera.frames import DepthFrame, Intrinsics
 from appliance.camera.reporter import Reporter, as_reported
@@ -70,7 +70,7 @@ class DepthSender:
         self._visitor: _Visitor | None = None
         self._bystanders: dict[Approach, _Visitor] = {}
         self._outcomes: list[Decision] = []
-        self._conditions = {name: Condition(scanner.clock()) for name in cameras}
+        self._conditions = {name: CameraCondition(scanner.clock()) for name in cameras}
         # Check for silence as of a few frames ago: after a stall here, other cameras' frames may be queued.
         self._recent_s = deque([-math.inf], maxlen=8)
         self._stands = defaultdict[str, Stands](Stands)
@@ -145,9 +145,9 @@ class DepthSender:
         self._say_goodbye()
         return self._take_outcomes()
 
-    def _condition(self, camera: str) -> Condition:
+    def _condition(self, camera: str) -> CameraCondition:
         if camera not in self._conditions:
-            self._conditions[camera] = Condition(self._scanner.clock())
+            self._conditions[camera] = CameraCondition(self._scanner.clock())
         return self._conditions[camera]
 
     def _note_silence(self, now_s: float) -> None:

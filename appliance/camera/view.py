@@ -56,7 +56,7 @@ class View:
             self._faceless_since_s = math.inf
             if now_s > self._rivals_s + _RIVALS_EVERY_S:
                 self._rivals_s = now_s
-                self._choose(self.lookout.search(frame, beside_mm=track.nose_mm), frame, track)
+                self._choose(self.lookout.search(frame, beside=track.pose), frame, track)
             return
         faces = self.lookout.search(frame, at_once=bool(track) and now_s > self._rivals_s + 0.09)
         if faces is not None:

@@ -1,10 +1,14 @@
 """How `login` and `scanner` reach the logins and the pairings: through the daemon, if one answers."""
 
+from datetime import UTC, datetime
+
+from appliance.access.records import EventKind
 from appliance.config.schema import Config
-from appliance.daemon.operator.credentials import Credentials
+from appliance.daemon.operator.credentials import Credentials, login_change
 from appliance.errors import NoDaemon, Unreachable
-from appliance.protocol.messages import CredentialChange, Names, RemoveLogin, RevokeScanner
-from appliance.protocol.operator import Operator
+from appliance.protocol.messages import CredentialChange, Names, RemoveLogin, RevokeScanner, SetLogin
+from appliance.protocol.operator import Operator, local_user
+from appliance.store.backlog import Backlog, Entry
 
 
 def change_credentials(config: Config, order: CredentialChange) -> str:
@@ -12,7 +16,13 @@ def change_credentials(config: Config, order: CredentialChange) -> str:
     try:
         return Operator(config.sockets.operator).ask(order, Names).names[0]
     except NoDaemon:
-        return Credentials(config.store).change(order).names[0]
+        name = Credentials(config.store).change(order).names[0]
+        if isinstance(order, SetLogin | RemoveLogin):  # the daemon logs it at its next start
+            entry = Entry(
+                datetime.now(UTC), EventKind.LOGIN, None, None, login_change(name, order), local_user()
+            )
+            Backlog(config.store.path).add(entry)
+        return name
     except Unreachable:
         if isinstance(order, RemoveLogin | RevokeScanner):  # so it applies when a hung daemon is restarted
             Credentials(config.store).change(order)

@@ -72,7 +72,7 @@ def _stay_up(site: SimulatedSite) -> None:
 
     site.operator.set_clock()
     site.operator.enrol("Dana", [], terms=Terms(badge="1004", pin="2468"))
-    Logins(Keys(site.config.store.keys)).set_password("demo", password := secrets.token_urlsafe(9))
+    Logins(Keys(site.config.store.keys)).set("demo", password := secrets.token_urlsafe(9))
     page = visitors_page(site.scanner, _STAFF | {"A stranger": _STRANGER}, password)
     with until_stopped(), serving(site.config_path, port=0, extra=page) as (address,):
         warn(f"\nOpen {address}/demo in a browser. Sign in as demo, with {password}. Ctrl-C ends it all.")

@@ -28,6 +28,7 @@ door = LazyGroup(
         "hold-open": ("door", "Keep it unlocked, until told otherwise or the daemon restarts."),
         "lockdown": ("door", "Let nobody in, until told otherwise."),
         "normal": ("door", "End a lockdown or a hold."),
+        "badges": ("door", "Show the unknown badges of the last five minutes."),
         "secure": ("door_secure", "Lock the relay, with no daemon running."),
         "test": ("door_test", "Try the relays and each input, with no daemon running."),
     },
@@ -44,12 +45,25 @@ def unlock(config: Config, as_json: bool) -> None:
 
 
 @click.command()
+@click.option("--minutes", type=click.FloatRange(0.01, 500_000), help="Lock again after this long.")
 @config_option
 @json_option
-def hold_open(config: Config, as_json: bool) -> None:
+def hold_open(minutes: float | None, config: Config, as_json: bool) -> None:
     """Keep the door unlocked, until told otherwise or a restart."""
     with operator(config, as_json) as daemon:
-        _show(daemon.set_mode(DoorMode.HOLD_OPEN), as_json)
+        _show(daemon.set_mode(DoorMode.HOLD_OPEN, minutes and 60 * minutes), as_json)
+
+
+@click.command()
+@config_option
+@json_option
+def badges(config: Config, as_json: bool) -> None:
+    """Show the unknown badges of the last five minutes, as the reader gave them."""
+    with operator(config, as_json) as daemon:
+        for badge in (unknown := daemon.unknown_badges()):
+            show({"badge": badge}, badge, as_json=as_json)
+    if not unknown:
+        warn("No unknown badge was shown in the last five minutes.")
 
 
 @click.command()

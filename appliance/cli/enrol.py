@@ -46,6 +46,7 @@ from appliance.scan.units import Unit
 @click.option(
     "--lookalike", is_flag=True, help="Allow a face that is enrolled already. Both then need a badge."
 )
+@click.option("--namesake", is_flag=True, help="Allow a name that someone else has.")
 @click.option("--live", is_flag=True, help="Take the scans from the door's scanner. They open nothing.")
 @click.option(
     "--count",
@@ -74,6 +75,7 @@ def enrol(
     consent: str | None,
     no_face: bool,
     lookalike: bool,
+    namesake: bool,
     live: bool,
     count: int,
     timeout_s: float,
@@ -97,12 +99,21 @@ def enrol(
 
     scans, units = _read(paths, unit, as_json)
     order = Enrol(
-        name, tuple(scan.unit for scan in scans), consent, terms, mode, lookalike, changed_face=changed_face
+        name,
+        tuple(scan.unit for scan in scans),
+        consent,
+        terms,
+        mode,
+        lookalike,
+        changed_face=changed_face,
+        namesake=namesake,
     )
     with operator(config, as_json, paths) as daemon:
+        if mode is not EnrolMode.NEW:  # so that any question is answered about this person, as they are now
+            (person,) = daemon.people(name)
+            order = replaced(order, id=person.id, revision=person.revision)
         if live:
-            person = daemon.enrol_with(replaced(order, dry_run=True, planned_scans=count)).person
-            order = replaced(order, id=None if mode is EnrolMode.NEW else person.id)
+            daemon.enrol_with(replaced(order, dry_run=True, planned_scans=count))
             capture = CaptureScans(count, timeout_s, not lookalike, order.id)
             order = replaced(order, surfaces=_capture(daemon, capture, config.sockets.events))
             confirm(f"Save these as the face of {name}?", yes)

@@ -28,7 +28,9 @@ def entries(name: str, day: datetime | None, forget: bool, config: Config, as_js
             daemon.forget_entries(person.id, chosen if day else None)
         shows_pictures = chosen and not (forget or as_json) and sys.stdout.isatty()
         surfaces = (
-            {each.time: each.surface for each in daemon.export(person.id).entries} if shows_pictures else {}
+            {each.time: each.surface for each in daemon.export(person.id, only_entries=True).entries}
+            if shows_pictures
+            else {}
         )
     for time in chosen:
         if time in surfaces:

@@ -25,8 +25,10 @@ from appliance.system.files import whole_file
 
 @click.command()
 @click.option("--last", metavar="N", type=click.IntRange(0, 2**62), help="Only the newest N events.")
-@click.option("--person", type=text, metavar="NAME", help="Only this person's events.")
-@click.option("--since", type=text, metavar="TIME", help="From this date or time, in the site's zone.")
+@click.option(
+    "--person", type=text, metavar="NAME", help="Only this person's events. Their number serves too."
+)
+@click.option("--since", type=text, metavar="TIME", help="From this date or time, or today or yesterday.")
 @click.option("--until", type=text, metavar="TIME", help="Up to this time. A date is included.")
 @click.option(
     "--outcome", "outcomes", type=text, multiple=True, help="A kind of event, a reason or an alarm."

@@ -38,10 +38,14 @@ def show_all(records: Iterable[T], line: Callable[[T], str], *, as_json: bool, a
 
 def confirm(question: str, yes: bool) -> None:
     """Ends the command unless the operator agrees."""
-    if not (yes or sys.stdin.isatty()):
-        raise click.UsageError(f"{question} Confirm it with --yes.")
+    require_terminal(question, yes)
     if not yes:
         click.confirm(question, abort=True, err=True)
+
+
+def require_terminal(question: str, yes: bool) -> None:
+    if not (yes or sys.stdin.isatty()):
+        raise click.UsageError(f"{question} Confirm it with --yes.")
 
 
 def warn(line: str) -> None:

@@ -1,18 +1,22 @@
 """`people`, `change`, `withdraw` and `remove`."""
 
+from collections import Counter
 from datetime import datetime, time, timedelta
 
 import click
 import msgspec
 
+from appliance.access.identity import name_key
+from appliance.access.people_search import search
 from appliance.access.records import Person
 from appliance.access.terms import Terms
-from appliance.cli.output import confirm, json_option, show, show_all, yes_option
+from appliance.cli.output import confirm, json_option, require_terminal, show, show_all, yes_option
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option
 from appliance.cli.terms import terms_options
 from appliance.cli.text import text
 from appliance.config.schema import Config
+from appliance.protocol.messages import PeopleList, Remove, Removed, Withdraw
 
 _CLEARED: dict[str, dict[str, object]] = {
     "badge": {"badge": None},
@@ -26,17 +30,28 @@ _CLEARED: dict[str, dict[str, object]] = {
 
 @click.command()
 @click.argument("name", type=text, required=False)
+@click.option(
+    "--search", "sought", type=text, default="", help="Part of a name, or a badge, group or roster id."
+)
 @click.option("--scans-due", is_flag=True, help="Only those who are often refused or barely pass.")
 @config_option
 @json_option
-def people(name: str | None, scans_due: bool, config: Config, as_json: bool) -> None:
+def people(name: str | None, sought: str, scans_due: bool, config: Config, as_json: bool) -> None:
     """List who is enrolled, by name, or show one person."""
     with operator(config, as_json) as daemon:
-        everyone = [person for person in daemon.people(name) if person.scans_due or not scans_due]
+        found = daemon.people(name)
+    if sought:
+        found = search(found, sought)
+    everyone = [person for person in found if person.scans_due or not scans_due]
     if not everyone and not as_json:
-        click.echo("Nobody is due for new scans." if scans_due else "Nobody is enrolled.")
+        click.echo(f"Nobody {'is due for new scans' if scans_due else 'fits' if sought else 'is enrolled'}.")
+    names = Counter(name_key(person.name) for person in everyone)
     width = min(max((len(person.name) for person in everyone), default=0), 40)
-    show_all(everyone, lambda person: describe(person, config, width), as_json=as_json)
+
+    def line(person: Person) -> str:
+        return describe(person, config, width) + f"  #{person.id}" * (names[name_key(person.name)] > 1)
+
+    show_all(everyone, line, as_json=as_json)
 
 
 @click.command()
@@ -46,10 +61,17 @@ def people(name: str | None, scans_due: bool, config: Config, as_json: bool) -> 
 @click.option("--needs-badge/--no-needs-badge", default=None, help="Never take their face alone.")
 @click.option("--clear", type=click.Choice(_CLEARED), multiple=True, help="Take this away. May be repeated.")
 @click.option("--rename", type=text, metavar="NAME", help="Their new name.")
+@click.option("--namesake", is_flag=True, help="Allow a new name that someone else has.")
 @config_option
 @json_option
 def change(
-    name: str, terms: Terms, clear: tuple[str, ...], rename: str | None, config: Config, as_json: bool
+    name: str,
+    terms: Terms,
+    clear: tuple[str, ...],
+    rename: str | None,
+    namesake: bool,
+    config: Config,
+    as_json: bool,
 ) -> None:
     """Change a person's badge, groups, dates, PIN or name, or suspend them. The rest stays as it is."""
     cleared = {term: value for each in clear for term, value in _CLEARED[each].items()}
@@ -58,7 +80,7 @@ def change(
     if not (cleared or terms.given or rename is not None):
         raise click.UsageError("Say what to change.")
     with operator(config, as_json) as daemon:
-        person = daemon.change(name, msgspec.structs.replace(terms, **cleared), rename)
+        person = daemon.change(name, msgspec.structs.replace(terms, **cleared), rename, namesake=namesake)
     show(person, describe(person, config), as_json=as_json)
 
 
@@ -69,9 +91,11 @@ def change(
 @json_option
 def withdraw(name: str, yes: bool, config: Config, as_json: bool) -> None:
     """Record that a person has withdrawn consent. Their face is erased; their badge and PIN stay."""
-    confirm(f"Erase the face of {name}? This cannot be undone.", yes)
+    require_terminal(question := f"Erase the face of {name}? This cannot be undone.", yes)
     with operator(config, as_json) as daemon:
-        person = daemon.withdraw(name)
+        who = name if yes else daemon.ask(Withdraw(name, dry_run=True), PeopleList).people[0].id
+        confirm(question, yes)
+        person = daemon.withdraw(who)  # the name may be another's by now
     way_in = "They may use their" if person.has_a_way_in else "To get in, they need a"
     show(person, f"Erased the face of {person.name}. {way_in} badge and PIN.", as_json=as_json)
 
@@ -83,14 +107,17 @@ def withdraw(name: str, yes: bool, config: Config, as_json: bool) -> None:
 @json_option
 def remove(name: str, yes: bool, config: Config, as_json: bool) -> None:
     """Erase a person and their face. Their events stay in the log, without the name."""
-    confirm(f"Erase {name} and their face? This cannot be undone.", yes)
+    require_terminal(question := f"Erase {name} and their face? This cannot be undone.", yes)
     with operator(config, as_json) as daemon:
-        removed = daemon.remove(name)
+        who = name if yes else daemon.ask(Remove(name, dry_run=True), Removed).id
+        confirm(question, yes)
+        removed = daemon.remove(who)  # the name may be another's by now
     show(msgspec.structs.asdict(removed), f"Removed {removed.name}.", as_json=as_json)
 
 
 def describe(person: Person, config: Config, width: int = 0) -> str:
     zone = config.site.time_zone
+    lack = "waits for scans" if person.awaits_face else "needs a badge and a PIN"
     facts = (
         f"{person.name:{width}}",
         f"scans {person.scans}" if person.scans else "no face",
@@ -99,12 +126,14 @@ def describe(person: Person, config: Config, width: int = 0) -> str:
         "PIN" if person.has_pin else None,
         f"from {person.valid_from.astimezone(zone):%F %R}" if person.valid_from else None,
         _ending(person.valid_until.astimezone(zone), person.expired) if person.valid_until else None,
-        None if person.has_a_way_in else "NO WAY IN: needs a badge and a PIN",
+        f"roster id {person.roster.id}" if person.roster else None,
+        None if person.has_a_way_in else f"NO WAY IN: {lack}",
         "long unlock" if person.long_unlock else None,
         "needs badge" if person.needs_badge else None,
         _learning(person, config) if person.learn_from_entries else None,
         f"NEEDS NEW SCANS: {person.scans_due.replace('_', ' ')}" if person.scans_due else None,
         "SUSPENDED" if person.suspended else None,
+        "(not in the roster)" if person.roster and person.roster.is_missing else None,
     )
     return "  ".join(filter(None, facts))
 

@@ -29,6 +29,7 @@ _WRONG_CALLS = {
     Reason.NAME_TAKEN,
     Reason.BADGE_TAKEN,
     Reason.UNKNOWN_PERSON,
+    Reason.SHARED_NAME,
     Reason.BAD_LOGIN,
     Reason.BAD_PAIRING,
     Reason.TOO_MANY_SCANS,

@@ -23,6 +23,7 @@ def status(config: Config, as_json: bool) -> None:
         "ready" if health.ready else "not ready",
         f"people:  {'unknown' if health.people is None else health.people}",
         f"door:    {describe(health.door)}",
+        *([f"held:    until {health.hold_ends:%F %T}"] if health.hold_ends else []),
         f"relay:   {health.relay}",
         f"time:    {_time(health)}",
         *(f"fault:   {reason}: {fault}" for reason, fault in health.faults.items()),

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -72,10 +73,14 @@ def import_people(path: Path, secret: str, groups: tuple[str, ...], config: Conf
     status = Exit.DONE
     with operator(config, as_json) as daemon:
         here = set(map(name_key, daemon.timetable().groups))
-        for parcel in msgspec.msgpack.decode(plain.getvalue(), type=list[Parcel]):
+        parcels = msgspec.msgpack.decode(plain.getvalue(), type=list[Parcel])
+        names = Counter(name_key(parcel.person.name) for parcel in parcels)
+        for parcel in parcels:
             name, kept = parcel.person.name, tuple(g for g in parcel.person.groups if name_key(g) in here)
             try:
-                person = daemon.enrol_with(_enrolment(parcel, groups or kept)).person
+                person = daemon.enrol_with(
+                    _enrolment(parcel, groups or kept, names[name_key(name)] > 1)
+                ).person
             except RequestRefused as refusal:
                 status = Exit.REFUSED
                 record = {"name": name, "reason": refusal.reason, "message": str(refusal)}
@@ -85,7 +90,7 @@ def import_people(path: Path, secret: str, groups: tuple[str, ...], config: Conf
     raise SystemExit(status)
 
 
-def _enrolment(parcel: Parcel, groups: tuple[str, ...]) -> Enrol:
+def _enrolment(parcel: Parcel, groups: tuple[str, ...], is_namesake: bool) -> Enrol:
     person = parcel.person
     valid_from, valid_until = (
         time.isoformat() if time else None for time in (person.valid_from, person.valid_until)
@@ -108,6 +113,8 @@ def _enrolment(parcel: Parcel, groups: tuple[str, ...]) -> Enrol:
         surfaces=parcel.surfaces,
         pins=parcel.pins,
         consented=person.consented,
+        namesake=is_namesake,
+        awaits_face=person.awaits_face,
     )
 
 

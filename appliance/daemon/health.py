@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from appliance.access.records import DoorMode
 from appliance.config.schema import Driver
 from appliance.daemon.door.lock_thread import LockThread
 from appliance.daemon.entry.camera_reports import CameraReports
@@ -103,7 +105,15 @@ class HealthCheck:
             None if seen_s is None else round(time.monotonic() - seen_s, 1),
             faults,
             {name: warning for name, warning in warnings.items() if warning},
+            self._hold_ends(found.time),
         )
+
+    def _hold_ends(self, now: datetime | None) -> datetime | None:
+        door = self._lock.door
+        if not now or door.mode is not DoorMode.HOLD_OPEN or door.hold_until_s == math.inf:
+            return None
+        left = timedelta(seconds=door.hold_until_s - time.monotonic())
+        return (now.astimezone(UTC) + left).astimezone(self._settings.config.site.time_zone)
 
     def _look(self, store: Store) -> _Findings:
         doubt, people = store.clock_doubt(), store.people.count()

@@ -17,6 +17,7 @@ from appliance.config.schema import Config
 from appliance.daemon.door.door_orders import DoorOrders, door_at_start
 from appliance.daemon.door.lock_thread import LockThread
 from appliance.daemon.entry.admission import Admission
+from appliance.daemon.entry.badge_check import BadgeCheck
 from appliance.daemon.entry.camera_reports import CameraReports
 from appliance.daemon.entry.failed_tries import FailedTries
 from appliance.daemon.entry.guidance import guidance_now, publish_guidance
@@ -92,8 +93,8 @@ async def run_daemon(settings: Settings) -> None:
             FailedTries(settings, store_thread, lock, clock),
             Learner(settings, store_thread, worker),
         )
-        pins = PinCheck(store_thread, lock, stream, tries)
-        identification = Identification(settings, store_thread, worker, tries, pins, clock)
+        pins, badges = PinCheck(store_thread, lock, stream, tries), BadgeCheck(store_thread, tries)
+        identification = Identification(settings, badges, worker, tries, pins, clock)
         admission = Admission(settings, store_thread, lock, panel, tries, pins, learner, clock)
         capture = LiveCapture(settings, worker, clock)
         reports = CameraReports(clock, lambda: settings.config.cameras.by_name)
@@ -127,6 +128,8 @@ async def run_daemon(settings: Settings) -> None:
             backups,
             tries,
             reports,
+            admission,
+            badges,
         )
         watchdog = Watchdog(notifier(), health, worker, lock, clock)
         work = (

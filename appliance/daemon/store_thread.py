@@ -44,6 +44,11 @@ class StoreThread:
         self._reserve.fill()
         self._followers: list[Callable[[Changed], object]] = []
 
+    @property
+    def unlogged(self) -> list[Entry]:
+        """The events that the store has not taken yet. Read it on the store's thread."""
+        return self._backlog.entries
+
     def follow(self, follower: Callable[[Changed], None]) -> None:
         """Call `follower` on the event loop for each change to a person, before its requester is answered."""
         loop = asyncio.get_running_loop()

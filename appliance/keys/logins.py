@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from cryptography.exceptions import InvalidKey
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
+from appliance.access.roles import Role
 from appliance.errors import SetupError
 from appliance.keys.folder import Keys
 
@@ -15,48 +16,68 @@ LEAST_PASSWORD, MOST_PASSWORD = 10, 200
 
 
 @dataclass(frozen=True)
+class Account:
+    """One login. Its file holds `role:hash`, or for an admin the hash alone."""
+
+    role: Role
+    hashed: str
+
+    @classmethod
+    def of(cls, stored: str) -> "Account":
+        role, _, hashed = stored.rpartition(":")
+        try:
+            return cls(Role(role or Role.ADMIN), hashed)
+        except ValueError:
+            raise OSError(f"a login has the unknown role {role!r}") from None
+
+    @property
+    def stored(self) -> str:
+        return self.hashed if self.role is Role.ADMIN else f"{self.role}:{self.hashed}"
+
+    @property
+    def stamp(self) -> str:
+        """A token that changes with the password, and reveals nothing of it."""
+        return hashlib.sha256(self.hashed.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
 class Logins:
-    """The console's logins and their password hashes. Methods raise `OSError`."""
+    """The console's logins, with their roles and password hashes. Methods raise `OSError`."""
 
     keys: Keys
 
-    def read(self) -> dict[str, str]:
-        """Each login's password hash, by name."""
-        return self.keys.read_list("logins")
+    def read(self) -> dict[str, Account]:
+        return {name: Account.of(stored) for name, stored in self.keys.read_list("logins").items()}
 
-    def set_password(self, name: str, password: str) -> None:
-        if not LEAST_PASSWORD <= len(password) <= MOST_PASSWORD:
+    def set(self, name: str, password: str | None, role: Role | None = None) -> None:
+        """What is `None` stays as it is. A new login needs a password, and with no `role` is an admin."""
+        if password is not None and not LEAST_PASSWORD <= len(password) <= MOST_PASSWORD:
             raise SetupError(f"a password has {LEAST_PASSWORD} to {MOST_PASSWORD} characters")
         with self.keys.editing_list("logins") as logins:
-            logins[login_name(name)] = _hashed(password)
+            old = Account.of(logins.get(login_name(name), ""))
+            if not (hashed := old.hashed if password is None else _hashed(password)):
+                raise SetupError(f"no login is named {name}")
+            logins[login_name(name)] = Account(role or old.role, hashed).stored
 
     def remove(self, name: str) -> None:
         with self.keys.editing_list("logins") as logins:
             if logins.pop(login_name(name), None) is None:
-                raise SetupError(f"no login is named {name}. See `facelatch login list`.")
+                raise SetupError(f"no login is named {name}")
 
-    def check(self, name: str, password: str) -> str | None:
-        """The login's stamp, if the password is right. A name that is not known takes just as long."""
-        if (hashed := self.read().get(login_name(name))) is None:
+    def check(self, name: str, password: str) -> Account | None:
+        """The login, if the password is right. A name that is not known takes just as long."""
+        if (account := self.read().get(login_name(name))) is None:
             _hashed(password)
             return None
         try:
-            Argon2id.verify_phc_encoded(_encoded(password), hashed)
+            Argon2id.verify_phc_encoded(_encoded(password), account.hashed)
         except InvalidKey:
             return None
-        return _stamp(hashed)
-
-    def stamp_of(self, name: str) -> str | None:
-        """A token that changes with the password, and reveals nothing of it."""
-        return _stamp(hashed) if (hashed := self.read().get(name)) else None
+        return account
 
 
 def login_name(typed: str) -> str:
     return unicodedata.normalize("NFKC", typed).strip().casefold()
-
-
-def _stamp(hashed: str) -> str:
-    return hashlib.sha256(hashed.encode()).hexdigest()
 
 
 def _hashed(password: str) -> str:

@@ -21,7 +21,7 @@ _MOST_POINTS = 80_000
 _STRAYS = (
     0.002  # share of the points left out at each end of an axis, so that one spike cannot shrink the view
 )
-# Each is the axis across, the axis up, the axis of sight, and the end of that from which it is seen.
+# For each view: the horizontal axis, the vertical axis, the depth axis, and the sign of the depth.
 _SIDES = {"From +z": (0, 1, 2, 1), "From -x": (2, 1, 0, -1), "From -y": (0, 2, 1, -1)}
 
 

@@ -10,7 +10,18 @@ from appliance.access.entry.hints import Hint
 from appliance.access.entry.keypad import Key
 from appliance.access.entry.screen import Screen
 from appliance.access.pins import Pins
-from appliance.access.records import Alarm, Cause, DoorMode, DoorState, Event, EventFilter, Person, Timetable
+from appliance.access.records import (
+    Alarm,
+    Alert,
+    Cause,
+    DoorMode,
+    DoorState,
+    Event,
+    EventFilter,
+    Person,
+    Timetable,
+)
+from appliance.access.roles import Role
 from appliance.access.terms import Terms
 from appliance.reasons import Reason, Refusal
 from appliance.recognition.verdict import MAX_CAPTURES, Origin, Portrait
@@ -242,10 +253,14 @@ Notice = Decision | DoorStatus | Duress | Guidance
 
 
 class Login(Reply, frozen=True, tag="login"):
-    """Proof that someone has signed in to the console. A new password makes it void."""
+    """Proof that someone has signed in to the console. A new password makes it void.
+
+    `role` only informs the client. The daemon looks it up for each order.
+    """
 
     name: str
     stamp: str
+    role: Role = Role.AUDITOR
 
 
 class Order(Request, frozen=True, kw_only=True):
@@ -264,6 +279,7 @@ class AboutPerson(Order, frozen=True, kw_only=True):
     id: _Count | None = None
     revision: _Count | None = None
     dry_run: bool = False
+    roster_id: _Name | None = None  # the order comes from the roster, which manages them under this id
 
 
 class Status(Order, frozen=True, tag="status"):
@@ -281,6 +297,27 @@ class Health(Reply, frozen=True, tag="health"):
     last_frame_s: float | None  # how long ago a scanner last sent one
     faults: dict[Reason, str]
     warnings: dict[str, str]
+    hold_ends: datetime | None = None
+
+
+class ReadAlerts(Order, frozen=True, tag="read_alerts"):
+    """A request for the alarms and duress PINs that nobody has acknowledged."""
+
+
+class Acknowledge(Order, frozen=True, tag="acknowledge"):
+    """An order to acknowledge alerts, `up_to` the newest `event_id` that the operator saw."""
+
+    up_to: _Count
+
+
+class Alerts(Reply, frozen=True, tag="alerts"):
+    """The alerts that are not acknowledged, oldest first."""
+
+    alerts: list[Alert]
+
+
+class ListUnknownBadges(Order, frozen=True, tag="list_unknown_badges"):
+    """A request for the unknown badges that were shown in the last few minutes. The reply is `Names`."""
 
 
 class ListCameras(Order, frozen=True, tag="list_cameras"):
@@ -315,6 +352,8 @@ class Enrol(AboutPerson, frozen=True, tag="enrol"):
     consented: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     changed_face: bool = False  # the operator confirms that it is them, though the old scans do not match
     planned_scans: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0  # in a dry run, those still to be taken
+    namesake: bool = False  # the operator confirms that this is not the person who has that name already
+    awaits_face: bool = False  # a new person with no scans, who is to be scanned later
 
 
 class Enrolled(Reply, frozen=True, tag="enrolled"):
@@ -356,6 +395,7 @@ class Change(AboutPerson, frozen=True, tag="change"):
     name: str
     terms: Terms
     rename: str | None = None
+    namesake: bool = False
 
 
 class Withdraw(AboutPerson, frozen=True, tag="withdraw"):
@@ -378,9 +418,10 @@ class Removed(Reply, frozen=True, tag="removed"):
 
 
 class Export(AboutPerson, frozen=True, tag="export"):
-    """A request for a person's `Parcel`."""
+    """A request for a person's `Parcel`. With `only_entries`, it lacks their enrolment scans and PINs."""
 
     name: str
+    only_entries: bool = False
 
 
 class ScanFacts(msgspec.Struct, frozen=True):
@@ -429,6 +470,36 @@ class PeopleList(Reply, frozen=True, tag="people"):
     people: list[Person]
 
 
+class CheckAccess(Order, frozen=True, tag="check_access"):
+    """A question: if this person came now and were recognised, would the door open?"""
+
+    id: _Count
+
+
+class Access(Reply, frozen=True, tag="access"):
+    """The reply to `CheckAccess`: `granted`, or what would stop them."""
+
+    reason: Reason
+    detail: str = ""
+
+
+class ReadLastSync(Order, frozen=True, tag="read_last_sync"):
+    """A request for the date of the roster that was last synced."""
+
+
+class NoteSync(Order, frozen=True, tag="note_sync"):
+    """An order to log a sync of a roster. Its file is `dated`, and `detail` counts the outcomes."""
+
+    dated: Annotated[datetime, msgspec.Meta(tz=True)]
+    detail: Annotated[str, msgspec.Meta(max_length=500)] = ""
+
+
+class LastSync(Reply, frozen=True, tag="last_sync"):
+    """The date of the roster that was last synced, if any was."""
+
+    dated: datetime | None = None
+
+
 class FindFormer(Order, frozen=True, tag="find_former"):
     """A request for those of these names that belonged to people who were removed or renamed."""
 
@@ -465,10 +536,11 @@ class Unlock(Order, frozen=True, tag="unlock"):
 
 
 class SetMode(Order, frozen=True, tag="set_mode"):
-    """An order to set the door's mode."""
+    """An order to set the door's mode. A hold-open ends by itself after `for_s`."""
 
     mode: DoorMode
     sent_s: float
+    for_s: Annotated[float, msgspec.Meta(ge=0.1, le=366 * 86_400)] | None = None
 
 
 class SetClock(Order, frozen=True, tag="set_clock"):
@@ -504,6 +576,7 @@ class ReadLog(Order, frozen=True, tag="read_log"):
     filter: EventFilter = EventFilter()
     start: _Count | None = None
     backwards: bool = False
+    count_only: bool = False
 
 
 class LogPage(Reply, frozen=True, tag="events"):
@@ -512,6 +585,7 @@ class LogPage(Reply, frozen=True, tag="events"):
     events: list[Event]
     reached: int
     more: bool
+    count: int = 0
 
 
 class SignIn(Order, frozen=True, tag="sign_in"):
@@ -523,18 +597,29 @@ class SignIn(Order, frozen=True, tag="sign_in"):
 
 
 class CheckLogin(Order, frozen=True, tag="check_login"):
-    """An order that does nothing, but is refused if its `login` has ended."""
+    """A request for its own `login` as it now is. It is refused if that has ended."""
+
+
+class SignOut(Order, frozen=True, tag="sign_out"):
+    """An order to log that its `login` has signed out."""
 
 
 class ListLogins(Order, frozen=True, tag="list_logins"):
-    """A request for the logins' names."""
+    """A request for the logins."""
+
+
+class LoginList(Names, frozen=True, tag="names"):
+    """The reply to `ListLogins`, with each one's role."""
+
+    roles: dict[str, Role] = {}
 
 
 class SetLogin(Order, frozen=True, tag="set_login"):
-    """An order to make a login, or to reset its password."""
+    """An order to make a login, or to change its password or role. A new one with no `role` is an admin."""
 
     name: str
-    password: str
+    password: str | None = None
+    role: Role | None = None
 
 
 class RemoveLogin(Order, frozen=True, tag="remove_login"):
@@ -578,7 +663,14 @@ OperatorRequest = (
     | Export
     | LogNote
     | ReadTimetable
+    | ReadAlerts
+    | Acknowledge
+    | ListUnknownBadges
+    | CheckAccess
+    | ReadLastSync
+    | NoteSync
     | SignIn
+    | SignOut
     | CheckLogin
     | ListLogins
     | CredentialChange

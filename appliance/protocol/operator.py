@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from appliance.access.records import DoorMode, Event, EventFilter, Person, Timetable
+from appliance.access.records import Alert, DoorMode, Event, EventFilter, Person, Timetable
 from appliance.access.terms import Terms
 from appliance.protocol import messages
 from appliance.protocol.connection import ReplyT, connect
@@ -79,13 +79,21 @@ class Operator:
         request = messages.AppraiseScan(scan.unit, of)
         return self.ask(request, messages.Portraits, [scan], _ENROL_TIMEOUT_S).portraits[0]
 
-    def export(self, name: Who) -> messages.Parcel:
-        return self.ask(messages.Export(**_about(name)), messages.Parcel)
+    def export(self, name: Who, *, only_entries: bool = False) -> messages.Parcel:
+        return self.ask(messages.Export(**_about(name), only_entries=only_entries), messages.Parcel)
 
     def change(
-        self, name: Who, terms: Terms, rename: str | None = None, revision: int | None = None
+        self,
+        name: Who,
+        terms: Terms,
+        rename: str | None = None,
+        revision: int | None = None,
+        *,
+        namesake: bool = False,
     ) -> Person:
-        request = messages.Change(**_about(name), terms=terms, rename=rename, revision=revision)
+        request = messages.Change(
+            **_about(name), terms=terms, rename=rename, revision=revision, namesake=namesake
+        )
         return self.ask(request, messages.PeopleList).people[0]
 
     def withdraw(self, name: Who) -> Person:
@@ -123,8 +131,18 @@ class Operator:
     def unlock(self) -> messages.DoorStatus:
         return self.ask(messages.Unlock(time.monotonic()), messages.DoorStatus)
 
-    def set_mode(self, mode: DoorMode) -> messages.DoorStatus:
-        return self.ask(messages.SetMode(mode, time.monotonic()), messages.DoorStatus)
+    def set_mode(self, mode: DoorMode, for_s: float | None = None) -> messages.DoorStatus:
+        return self.ask(messages.SetMode(mode, time.monotonic(), for_s), messages.DoorStatus)
+
+    def alerts(self) -> list[Alert]:
+        return self.ask(messages.ReadAlerts(), messages.Alerts).alerts
+
+    def acknowledge(self, up_to: int) -> list[Alert]:
+        """Returns those that are left."""
+        return self.ask(messages.Acknowledge(up_to), messages.Alerts).alerts
+
+    def unknown_badges(self) -> list[str]:
+        return self.ask(messages.ListUnknownBadges(), messages.Names).names
 
     def set_clock(self, to: str | None = None) -> messages.Health:
         return self.ask(messages.SetClock(to), messages.Health)
@@ -157,6 +175,20 @@ class Operator:
             first = first or page.reached
             if not page.more or first - page.reached > searching:
                 return
+
+    def oldest(self, only: EventFilter = _ALL, after: int | None = None) -> Iterator[Event]:
+        for page in self._pages(messages.ReadLog(only, after)):
+            yield from page.events
+            if not page.more:
+                return
+
+    def count_events(self, only: EventFilter = _ALL, after: int | None = None) -> int:
+        count = 0
+        for page in self._pages(messages.ReadLog(only, after, count_only=True)):
+            count += page.count
+            if not page.more:
+                break
+        return count
 
     def ask(
         self,

@@ -92,8 +92,10 @@ class Recogniser:
 
     def margin(self, ranking: Ranking, place: int, risk: float, people: int) -> float:
         """A finalist's score less their threshold."""
-        coarseness = float(ranking.coarseness[place])
-        return float(ranking.scores[place]) - self.matcher.calibration.threshold(risk, people, coarseness)
+        coarseness, calibration = float(ranking.coarseness[place]), self.matcher.calibration
+        return float(ranking.scores[place]) - calibration.threshold(
+            risk, people, coarseness, ranking.log_rarity
+        )
 
     def verify(self, probe: Probe, claimed: int, risk: float) -> Verdict:
         """One to one. The rest of the gallery only shows what strangers are like."""

@@ -1,1 +1,1 @@
-"""A spreadsheet of people: its file, its rows, their scans, and how they differ from who is enrolled."""
+"""A spreadsheet of people: its file, its rows and their scans, and enrolling or syncing those people."""

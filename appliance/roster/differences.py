@@ -21,7 +21,7 @@ def differences(row: Row, wanted: Person, person: Person, zone: tzinfo | None) -
 def another_face(person: Person) -> str:
     replace = _command("enrol", person, "SCAN", "--replace", "--consent", "TEXT")
     return (
-        "This is not the face that is enrolled under that name. Give a namesake a name of their own, "
+        "This is not the face that is enrolled under that name. Enrol a namesake with `--namesake`, "
         f"or if the enrolled face is wrong, run {replace}."
     )
 

@@ -10,14 +10,19 @@ from pathlib import Path
 
 from appliance.access.identity import NO, YES, as_answer, is_invisible, name_key, plain_text
 from appliance.access.terms import Terms
+from appliance.roster.columns import IGNORED
 
-COLUMNS = ("name", "consent", "consent_reference", "badge", "groups", "from", "until", "pin", "scans")
-_DATES_IN_DIGITS = ("%Y %m %d", "%d %m %Y", "%m %d %Y")
+_DATES_IN_DIGITS = {
+    None: ("%Y %m %d", "%d %m %Y", "%m %d %Y"),
+    "dmy": ("%Y %m %d", "%d %m %Y"),
+    "mdy": ("%Y %m %d", "%m %d %Y"),
+}
 _DATES_IN_WORDS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _DAY_COUNT = re.compile(r"\d{5,7}([.,]\d+)?")
 _KEPT_AS_TEXT = re.compile(r"""^="(.*)"$|^'(?=[\d=+@-])""")
 _AS_NUMBER = re.compile(r"\d+([.,]\d+)+(e[+-]?\d+)?|\d+e[+-]\d+", re.IGNORECASE)
 _NO_VALUE = re.compile(r"#+|#[a-z/0]+[!?]|#?n/a|null|nan|none|[-?\N{EN DASH}\N{EM DASH}]", re.IGNORECASE)
+_LONGEST_ID = 64
 _MOST_ROWS_NAMED = 5  # in one message, which each of those rows gets
 
 
@@ -29,6 +34,7 @@ class Row:
     columns: Sequence[str]
     cells: dict[str, str] = field(default_factory=dict)
     no_face: bool = False
+    may_be_cut: bool = False  # it ends the file, with no line break
     scans: list[Path] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     # Missing scans: a problem only for someone not yet enrolled.
@@ -37,6 +43,21 @@ class Row:
     @property
     def name(self) -> str:
         return self.cells.get("name", "")
+
+    @property
+    def id(self) -> str:
+        return self.cells.get("id", "")
+
+    @property
+    def declines(self) -> bool:
+        """Whether the row says clearly that no face is to be kept."""
+        return self.no_face or as_answer(self.cells.get("consent", "")) in NO
+
+    def consent_or(self, default: str | None) -> str | None:
+        """The reference to keep, if there is consent. `default` is for a row that does not say."""
+        if self.consents is None:
+            return None if self.no_face else default
+        return self.cells.get("consent_reference", YES[0]) if self.consents else None
 
     @property
     def consents(self) -> bool | None:
@@ -53,10 +74,14 @@ class Row:
         return Terms(**given, **groups)  # type: ignore[arg-type]
 
 
-def row_of(number: int, header: Sequence[str], cells: Sequence[str]) -> Row:
+def row_of(number: int, header: Sequence[str], cells: Sequence[str], dates: str | None = None) -> Row:
     """`header` has an empty text for a column with no heading."""
     row = Row(number, header)
-    typed = {column: _bare(cell) for column, cell in zip(header, cells, strict=False) if column}
+    typed = {
+        column: _bare(cell)
+        for column, cell in zip(header, cells, strict=False)
+        if column not in ("", IGNORED)
+    }
     unheaded = [cell for column, cell in zip(header, cells, strict=False) if not column]
     if _bare("".join([*unheaded, *cells[len(header) :]])):
         row.problems.append(
@@ -68,13 +93,14 @@ def row_of(number: int, header: Sequence[str], cells: Sequence[str]) -> Row:
     for column, value in typed.items():
         try:
             if value:
-                row.cells[column] = _value(column, value)
+                row.cells[column] = _value(column, value, dates)
         except ValueError as error:
             row.problems.append(str(error))
             if column in ("name", "consent"):
                 row.cells[column] = value
-    if not typed.get("name"):
-        row.problems.append("`name` is empty. Fill it in, or delete the row.")
+    for column in ("id", "name"):
+        if column in header and not typed.get(column):
+            row.problems.append(f"`{column}` is empty. Fill it in, or delete the row.")
     if "consent_reference" in row.cells and "consent" not in row.cells:
         row.problems.append("A reference is not consent. Write yes or no under `consent`.")
     return row
@@ -106,7 +132,7 @@ def _bare(cell: str) -> str:
     return _KEPT_AS_TEXT.sub(r"\1", cell.strip(blanks)).strip(blanks)
 
 
-def _value(column: str, value: str) -> str:
+def _value(column: str, value: str, dates: str | None) -> str:
     """Raises `ValueError`, whose text never holds a PIN."""
     if column == "consent" and as_answer(value) not in YES + NO:
         raise ValueError(
@@ -120,20 +146,22 @@ def _value(column: str, value: str) -> str:
         raise ValueError('The name has lost letters. Type it again, and save the file as "CSV UTF-8".')
     if column == "name" and re.search("[\n\t]", value):
         raise ValueError("The name holds a line break or a tab. Give one name, on one line.")
-    if column == "badge" and _AS_NUMBER.fullmatch(value := plain_text(value)):
+    if column in ("badge", "id") and _AS_NUMBER.fullmatch(value := plain_text(value)):
         raise ValueError(
-            f"The badge {value} was saved as a number. Format the column as text, and retype it."
+            f"The {column} {value} was saved as a number. Format the column as text, and retype it."
         )
-    return _iso(column, " ".join(plain_text(value).split())) if column in ("from", "until") else value
+    if column == "id" and not (len(value) <= _LONGEST_ID and value.isprintable()):
+        raise ValueError(f"An id has up to {_LONGEST_ID} printable characters.")
+    return _iso(column, " ".join(plain_text(value).split()), dates) if column in ("from", "until") else value
 
 
-def _iso(column: str, value: str) -> str:
+def _iso(column: str, value: str, dates: str | None) -> str:
     """A spreadsheet rewrites dates in its own way. One that can mean only one day is taken."""
     if _DAY_COUNT.fullmatch(value):  # from 1900 or from 1904, and the file does not say which
         raise ValueError(f"`{column}` {value} was saved as a number. Format the column as a date.")
     day, *time = re.split(r"[ T](?=\d\d?:)", value, maxsplit=1)
     day, days = re.sub(r"[ ,./-]+", " ", day), set()
-    for form in _DATES_IN_DIGITS if day.replace(" ", "").isdecimal() else _DATES_IN_WORDS:
+    for form in _DATES_IN_DIGITS[dates] if day.replace(" ", "").isdecimal() else _DATES_IN_WORDS:
         with suppress(ValueError):
             days.add(datetime.strptime(day, form).date().isoformat())
     if len(days) != 1:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
@@ -19,15 +19,27 @@ _WILDCARD = re.compile(r"[*?]|\[.*\]")
 _Files = list[tuple[str, Path]]  # each with its path within the folder, as `name_key` gives it
 
 
-def find_scans(rows: Sequence[Row], folder: Path, suffixes: Sequence[str]) -> None:
-    """Fills in each row's `scans`. Names compare as people's do, whatever their case or form of accents."""
+def find_scans(
+    rows: Sequence[Row],
+    folder: Path,
+    suffixes: Sequence[str],
+    stems: Callable[[Row], list[str]] = lambda row: [row.name],
+) -> None:
+    """Fills in each row's `scans`. `stems` gives what a row's files may be named after, the best first.
+
+    Names compare as people's do, whatever their case or form of accents.
+    """
     files = [
         (name_key("/".join(path.parts[len(folder.parts) :])), path)
         for pattern in ("[!.]*", "*/[!.]*")
         for path in sorted(folder.glob(pattern), key=str)
         if path.suffix.lower() in suffixes or is_recording(path)
     ]
-    names, owned, at = {name_key(row.name) for row in rows}, defaultdict(list), defaultdict(list)
+    names, owned, at = (
+        {name_key(each) for row in rows for each in (row.name, row.id) if each},
+        defaultdict(list),
+        defaultdict(list),
+    )
     for key, path in files:
         owned[_owner(key, names, has_suffix=path.suffix.lower() in suffixes)].append(path)
         at[key].append(path)
@@ -38,7 +50,7 @@ def find_scans(rows: Sequence[Row], folder: Path, suffixes: Sequence[str]) -> No
 
     for row in rows:
         if "scans" not in row.cells:
-            row.scans = owned[name_key(row.name)]
+            row.scans = next(filter(None, (owned[name_key(stem)] for stem in stems(row))), [])
             if row.name and not row.scans:
                 row.missing.append(
                     f"No scans. Name them like '{row.name}-1.ply', or list them under `scans`."

@@ -1,94 +1,72 @@
-"""A roster's file, as a spreadsheet saves it."""
+"""A roster's table as rows of people."""
 
-import csv
-import io
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import islice
 
-from bs4 import UnicodeDammit
-
-from appliance.access.identity import name_key, plain_text
+from appliance.access.identity import name_key, roster_key
 from appliance.errors import SetupError
-from appliance.roster.rows import COLUMNS, Row, refuse_shared, row_of
+from appliance.roster.columns import COLUMNS, Columns
+from appliance.roster.rows import Row, refuse_shared, row_of
+from appliance.roster.table import HEADER_WITHIN, RosterFile
 
-MAX_BYTES = 16_000_000
 MAX_PEOPLE = 100_000
-_MAX_CELLS = 16_384  # in a row, as in Excel
-_HEADER_WITHIN = 100_000  # characters, which leaves room for any titles above it
-
-_Table = Iterator[tuple[int, list[str]]]  # the rows that are not blank, each with its number
+_OUR_OWN = Columns()
 
 
-def read_roster(path: Path) -> list[Row]:
-    """Raises `SetupError` or `OSError`."""
-    table, rows = _table(_text(path), path), list[Row]()
-    header = _header(table, path)
-    name_at = header.index("name")
+def read_roster(file: RosterFile, columns: Columns = _OUR_OWN, *, by_id: bool = False) -> list[Row]:
+    """People are told apart `by_id`, or else by name. Raises `SetupError`."""
+    table, rows = file.table(lambda cell: bool(columns.column_of(cell))), list[Row]()
+    headings, header = _header(table, file, columns)
+    if by_id != ("id" in header):
+        advice = "no `id` column, by which a sync knows people" if by_id else "an `id` column. Give --sync"
+        raise SetupError(f"{file.name} has {advice}.")
+    name_at, read, is_short, is_last = header.index("name"), columns.reader(headings), False, False
     for number, cells in table:
-        if "name" in map(_heading, cells[name_at : name_at + 1]) and list(map(_heading, cells)) == header:
+        if "name" in map(columns.column_of, cells[name_at : name_at + 1]) and _keys(cells) == _keys(headings):
             continue  # the header again, where two lists were joined
         if len(rows) == MAX_PEOPLE:
-            raise SetupError(f"{path} has over {MAX_PEOPLE:,} people. Split it into several rosters.")
-        rows.append(row_of(number, header, cells))
+            raise SetupError(f"{file.name} has over {MAX_PEOPLE:,} people, which is the limit.")
+        if (wanted := read(cells)) is not None:
+            rows.append(row_of(number, header, wanted, columns.dates))
+        is_short, is_last = len(cells) < len(header), wanted is not None
     if not rows:
-        raise SetupError(f"{path} has nobody below its header.")
-    refuse_shared(rows, "name", lambda row: [name_key(row.name)])
+        raise SetupError(f"{file.name} has nobody below its header.")
+    rows[-1].may_be_cut = by_id and is_last and file.ends_in_mid_line
+    if rows[-1].may_be_cut and is_short:
+        rows[-1].problems.append("The file ends in the middle of this row, so it may have been cut off.")
+    refuse_shared(
+        rows, "id" if by_id else "name", lambda row: [roster_key(row.id) if by_id else name_key(row.name)]
+    )
     refuse_shared(rows, "badge", lambda row: [row.cells.get("badge")])
     return rows
 
 
-def _text(path: Path) -> str:
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)  # a pipe has no size to ask for
-    if len(content) > MAX_BYTES:
-        raise SetupError(f"{path} is over {MAX_BYTES // 10**6} MB. If it is a roster, split it into several.")
-    if not content:
-        raise SetupError(f"{path} is empty. Give it a header row, and a row for each person.")
-    # What a byte-order mark says comes first, and then the first of these that fits every byte.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise SetupError(f'{path} is not text. Save it from the spreadsheet as "CSV UTF-8".')
-    return text
+def headings_in(file: RosterFile) -> list[str]:
+    """The likeliest header, before its headings are mapped: one with known headings, or the fullest."""
+
+    def is_known(cell: str) -> bool:
+        return bool(_OUR_OWN.column_of(cell))
+
+    top = ([cell.strip() for cell in cells if cell.strip()] for _, cells in islice(file.table(is_known), 20))
+    return max(top, key=lambda cells: (sum(map(is_known, cells)) > 1, len(cells)), default=[])
 
 
-def _table(text: str, path: Path) -> _Table:
-    """Parse the CSV, with the separator that gives the most known column names."""
-    lines = text[:_HEADER_WITHIN].replace('"', "").splitlines()
-
-    def columns_with(separator: str) -> int:
-        counts = (sum(_heading(cell) in COLUMNS for cell in line.split(separator)) for line in lines)
-        return max(counts, default=0)
-
-    separator, number = max(",;\t|", key=columns_with), 0
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    try:
-        for number, cells in enumerate(reader, 1):
-            if len(cells) > _MAX_CELLS:
-                raise SetupError(f"{path}, row {number} has over {_MAX_CELLS:,} cells. Is it a roster?")
-            if plain_text("".join(cells)):
-                yield number, cells
-    except csv.Error as error:
-        raise SetupError(f"{path}, row {number + 1}: {error}. Pair up its quotation marks.") from error
-
-
-def _header(table: _Table, path: Path) -> list[str]:
-    """Consume and return the header row, skipping any titles above it."""
+def _header(
+    table: Iterator[tuple[int, list[str]]], file: RosterFile, columns: Columns
+) -> tuple[list[str], list[str]]:
+    """Consume any titles and the header row. Returns that row's cells, and each one's column."""
     passed = 0
     for number, cells in table:
-        if "name" in (header := list(map(_heading, cells))):
-            for column in filter(None, header):
-                if column not in COLUMNS or header.count(column) > 1:
-                    raise SetupError(
-                        f"{path}, row {number}: the column {column!r} is unknown or repeated. "
-                        f"Delete it, or make it one of {', '.join(COLUMNS)}."
-                    )
-            return header
-        if (passed := passed + len(",".join(cells))) > _HEADER_WITHIN:
+        if "name" in map(columns.column_of, cells):
+            try:
+                return cells, columns.header_of(cells)
+            except ValueError as error:
+                raise SetupError(f"{file.name}, row {number}: {error}.") from None
+        if (passed := passed + len(",".join(cells))) > HEADER_WITHIN:
             break
-    raise SetupError(f"{path} has no header row. Add one with `name`, and any of {', '.join(COLUMNS[1:])}.")
+    name = columns.mapped.get("name") or "name"
+    raise SetupError(f"{file.name} has no header row with `{name}`. Its columns may be {', '.join(COLUMNS)}.")
 
 
-def _heading(cell: str) -> str:
-    return name_key(cell).replace(" ", "_")
+def _keys(cells: list[str]) -> list[str]:
+    return list(map(name_key, cells))

@@ -43,9 +43,8 @@ class SimulatedSite:
 
     def start(self, until: str = "worker ready", unless: str | None = "fault: ") -> None:
         """Start the daemon, and wait until its journal says `until`."""
-        command = [sys.executable, "-P", "-m", "appliance", "--config", str(self.config_path), "serve"]
         self.board.record_next()
-        self.daemon = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace")
+        self.daemon = self._launch(["--config", str(self.config_path), "serve"])
         self._unread: SimpleQueue[str | None] = SimpleQueue()
         self._reader = Thread(target=self._read_journal, args=[self.daemon], daemon=True)
         self._reader.start()
@@ -81,7 +80,10 @@ class SimulatedSite:
         """Its process id, if there is one just now."""
         for child in self.children():
             with suppress(OSError):
-                if b"worker_main" in Path(f"/proc/{child}/cmdline").read_bytes():
+                if any(
+                    b"worker_main" in Path(f"/proc/{child}/{part}").read_bytes()
+                    for part in ("cmdline", "comm")
+                ):
                     return child
         return None
 
@@ -95,6 +97,10 @@ class SimulatedSite:
     def close(self) -> None:
         self.stop()
         self.board.close()
+
+    def _launch(self, arguments: list[str]) -> subprocess.Popen[str]:
+        command = [sys.executable, "-P", "-m", "appliance", *arguments]
+        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace")
 
     def _read_journal(self, daemon: subprocess.Popen[str]) -> None:
         assert daemon.stderr is not None

@@ -38,6 +38,8 @@ class Store:
         self.timetable = Document(db, seal, "timetable", Timetable)
         self.backup_key = Document(db, seal, "backup key", bytes)  # a copy, to check the file by
         self.failures = Document(db, seal, "failed tries", list[Failures], default=[])
+        self.acknowledged = Document(db, seal, "last acknowledged event", int, default=0)
+        self.synced = Document(db, seal, "roster's date", list[datetime], default=[])  # one, or none yet
         self.erased = True  # false while deleted faces may still be in the files
         self._db = db
         files = (config.store.path, Path(f"{config.store.path.resolve()}-wal"))

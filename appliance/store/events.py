@@ -1,7 +1,7 @@
 """The event log: bounded, and chained with a keyed hash.
 
-It has two chains, each with its own size limit. Denials that anyone at the door can cause are "junk", and
-evict only older junk. An encrypted head holds both ends of each chain.
+It has two chains, each with its own size limit. Denials and failed sign-ins that anyone can cause are "junk",
+and evict only older junk. An encrypted head holds both ends of each chain.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 import msgspec
 from sqlite_utils import Database
 
-from appliance.access.records import Event, EventKind
+from appliance.access.records import Alert, Event, EventKind
 from appliance.reasons import Reason
 from appliance.store.documents import Document
 from appliance.store.seal import Seal
@@ -21,6 +21,11 @@ JUNK_SHARE = 10  # one event in so many may be junk
 PAGE, WINDOW = 1000, 20_000  # the most events that one query returns and scans, so the door hardly waits
 _TRIMMED_AT_ONCE = 100  # after the bound is lowered
 _COLUMNS = "id, time, event, person_id, reason, score, detail, operator"
+_MATCHING = """id BETWEEN :low AND :high
+    AND (:people IS NULL OR person_id IN (SELECT value FROM json_each(:people)))
+    AND (:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)
+    AND (:outcomes = '[]' OR event IN (SELECT value FROM json_each(:outcomes))
+         OR coalesce(reason, detail) IN (SELECT value FROM json_each(:outcomes)))"""
 # Whoever holds a badge can cause any number of the other denials in its owner's name.
 _WORTH_KEEPING = {
     *(Reason.NO_MATCH, Reason.WRONG_PIN, Reason.SUSPENDED, Reason.NOT_YET_VALID, Reason.EXPIRED),
@@ -50,10 +55,20 @@ class Head(msgspec.Struct):
 class Search:
     """A query on the log. An event must match every field that is given."""
 
-    person_id: int | None = None
+    person_ids: Sequence[int] | None = None
     since: datetime | None = None
     until: datetime | None = None
     outcomes: Sequence[str] = ()
+
+    @property
+    def values(self) -> dict[str, object]:
+        """The values for `_MATCHING`."""
+        return {
+            "people": None if self.person_ids is None else msgspec.json.encode(self.person_ids).decode(),
+            "since": self.since and _text(self.since),
+            "until": self.until and _text(self.until),
+            "outcomes": msgspec.json.encode(self.outcomes).decode(),
+        }
 
 
 class EventLog:
@@ -82,6 +97,7 @@ class EventLog:
         """
         now = self._now()
         junk = kind is EventKind.DENIED and (person_id is None or reason not in _WORTH_KEEPING)
+        junk = junk or reason is Reason.WRONG_PASSWORD
         score = None if score is None or score != score else round(score, 2) + 0.0  # as SQLite gives it back
         with nullcontext() if self._db.conn.in_transaction else self._db.atomic():  # a savepoint is slow
             head = self.head.get()
@@ -99,34 +115,37 @@ class EventLog:
         self, search: Search, start: int | None, backwards: bool, names: Callable[[int], str | None]
     ) -> tuple[list[Event], int, bool]:
         """Events beyond the id `start`; then the id to go on from, and whether any are left to search."""
-        first, last = (self._one(f"SELECT {end}(id) FROM events") or 0 for end in ("min", "max"))
-        if backwards:  # each window begins at an event, since a restore leaves a wide gap in the ids
-            high = last if start is None else self._one("SELECT max(id) FROM events WHERE id < ?", start) or 0
-            low = max(high - WINDOW, 0)
-        else:
-            low = self._one("SELECT min(id) FROM events WHERE id > ?", start or 0) or last + 1
-            high = min(low + WINDOW, last)
+        low, high, first, last = self._window(start, backwards)
         rows = self._db.execute(
-            f"""SELECT {_COLUMNS} FROM events WHERE id BETWEEN :low AND :high
-                AND (:person IS NULL OR person_id = :person)
-                AND (:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)
-                AND (:outcomes = '[]' OR event IN (SELECT value FROM json_each(:outcomes))
-                     OR coalesce(reason, detail) IN (SELECT value FROM json_each(:outcomes)))
+            f"""SELECT {_COLUMNS} FROM events WHERE {_MATCHING}
                 ORDER BY id {"DESC" if backwards else "ASC"} LIMIT {PAGE}""",
-            {
-                "low": low,
-                "high": high,
-                "person": search.person_id,
-                "since": search.since and _text(search.since),
-                "until": search.until and _text(search.until),
-                "outcomes": msgspec.json.encode(search.outcomes).decode(),
-            },
+            search.values | {"low": low, "high": high},
         ).fetchall()
         named = {person: names(person) for person in {row[3] for row in rows} - {None}}
         fields = Event.__struct_fields__
         events = [dict(zip(fields, (*row, named.get(row[3])), strict=True)) for row in rows]
         reached = rows[-1][0] if len(rows) == PAGE else low if backwards else high
         return msgspec.convert(events, list[Event]), reached, reached > first if backwards else reached < last
+
+    def count(self, search: Search, start: int | None, backwards: bool) -> tuple[int, int, bool]:
+        """As `page`, with the number of events in the place of the events."""
+        low, high, first, last = self._window(start, backwards)
+        query = f"SELECT count(*) FROM events WHERE {_MATCHING}"
+        (count,) = self._db.execute(query, search.values | {"low": low, "high": high}).fetchone()
+        return (count, low, low > first) if backwards else (count, high, high < last)
+
+    def alerts_after(self, event_id: int, up_to: int = 2**62) -> list[Alert]:
+        """The alarms by kind, and the duress PINs by person, so that a flood of one hides no other."""
+        rows = self._db.execute(
+            """SELECT iif(event = 'alarm', detail, event) AS kind, person_id,
+                      count(*), min(time), max(time), max(id) AS newest
+               FROM events INDEXED BY alerts WHERE event IN ('alarm', 'duress') AND id > ? AND id <= ?
+               GROUP BY kind, person_id ORDER BY newest""",
+            (event_id, up_to),
+        )
+        return msgspec.convert(
+            [dict(zip(Alert.__struct_fields__, row, strict=False)) for row in rows], list[Alert]
+        )
 
     def verify(self) -> tuple[int, list[str]]:
         """How many events there are, and each place at which the log is not as it was written."""
@@ -146,6 +165,15 @@ class EventLog:
         if (written := sum(chain.count for chain in chains)) != sum(counts):
             problems.append(f"the log should hold {written:,} events")
         return sum(counts), problems
+
+    def _window(self, start: int | None, backwards: bool) -> tuple[int, int, int, int]:
+        """The lowest and the highest id to scan next, and those of the whole log."""
+        first, last = (self._one(f"SELECT {end}(id) FROM events") or 0 for end in ("min", "max"))
+        if backwards:  # each window begins at an event, since a restore leaves a wide gap in the ids
+            high = last if start is None else self._one("SELECT max(id) FROM events WHERE id < ?", start) or 0
+            return max(high - WINDOW, 0), high, first, last
+        low = self._one("SELECT min(id) FROM events WHERE id > ?", start or 0) or last + 1
+        return low, min(low + WINDOW, last), first, last
 
     def _one(self, query: str, *values: object) -> int | None:
         value: int | None = self._db.execute(query, values).fetchone()[0]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sqlite_utils import Database
 
 from appliance.access.changing_faces import enrolment_in, entries_in
-from appliance.access.identity import name_key
+from appliance.access.identity import name_key, number_in, roster_key
 from appliance.access.records import Person
 from appliance.reasons import Reason, Refusal
 from appliance.recognition.verdict import Capture
@@ -92,22 +92,40 @@ class People:
     def with_badge(self, badge: str) -> Record | None:
         return self._find("badge_tag", self._badge_tag(badge))
 
+    def with_roster_id(self, roster_id: str) -> Record | None:
+        return self._find("roster_tag", self._roster_tag(roster_id))
+
+    def ids_named(self, name: str) -> list[int]:
+        query = self._db.execute(
+            "SELECT id FROM people WHERE name_tag = ? ORDER BY id", (self._name_tag(name),)
+        )
+        return [person_id for (person_id,) in query]
+
     def with_name(self, name: str) -> Record | None:
+        """Raises `Refusal`, with no names in it, if several people have the name."""
+        if len(self.ids_named(name)) > 1:
+            raise Refusal(Reason.SHARED_NAME)
         return self._find("name_tag", self._name_tag(name))
 
     def get(self, who: int | str) -> Record:
-        """Look up a person by id or name. Raises `Refusal` if there is none."""
-        if record := self.with_id(who) if isinstance(who, int) else self.with_name(who):
+        """Look up a person by id, name or typed number. Raises `Refusal` unless just one fits."""
+        person_id = who if isinstance(who, int) else self.id_of(who)
+        is_name = isinstance(who, str) and number_in(who) != person_id
+        if record := self.with_name(str(who)) if is_name else self.with_id(person_id):
             return record
         raise self._unknown(who)
 
     def id_of(self, who: int | str) -> int:
         """A person's id. It works even if their record is damaged, so that it can be removed."""
-        column, value = ("id", who) if isinstance(who, int) else ("name_tag", self._name_tag(who))
-        if row := self._db.execute(f"SELECT id FROM people WHERE {column} = ?", (value,)).fetchone():
-            return int(row[0])
-        if isinstance(who, str) and who in self.damaged and who.removeprefix("person ").isdecimal():
-            return int(who.removeprefix("person "))  # the name used in the fault's message
+        if isinstance(who, int):
+            if self._db.execute("SELECT 1 FROM people WHERE id = ?", (who,)).fetchone():
+                return who
+        elif len(ids := self.ids_named(who)) > 1:
+            raise Refusal(Reason.SHARED_NAME, "; ".join(map(self._told_apart, ids)))
+        elif ids:
+            return ids[0]
+        elif (number := number_in(who)) is not None:
+            return self.id_of(number)
         raise self._unknown(who)
 
     def name_of(self, person_id: int) -> str | None:
@@ -117,14 +135,22 @@ class People:
                     self._names[person_id] = record.person.name
         return self._names.get(person_id)
 
-    def is_former_name(self, name: str) -> bool:
+    def is_former_name(self, name: str, *, unless_managed: bool = False) -> bool:
         """Whether someone who had it was removed or renamed. Only its keyed hash is kept."""
-        query = self._db.execute("SELECT 1 FROM former_names WHERE name_tag = ?", (self._name_tag(name),))
-        return query.fetchone() is not None
+        query = "SELECT was_managed FROM former_names WHERE name_tag = ?"
+        row = self._db.execute(query, (self._name_tag(name),)).fetchone()
+        return row is not None and not (unless_managed and row[0])
+
+    def was_removed_from_roster(self, roster_id: str, name: str, badge: str | None) -> bool:
+        """Whether a managed person with this id, or with this name and badge, was removed."""
+        query = "SELECT 1 FROM former_roster_ids WHERE roster_tag = ?"
+        return any(
+            self._db.execute(query, (tag,)).fetchone() for tag in self._former_tags(roster_id, name, badge)
+        )
 
     def add_the_removed_of(self, other: "People") -> None:
-        """Copy the former names and the tombstones from another copy of this store."""
-        for table, places in (("former_names", "?"), ("tombstones", "?, ?")):
+        """Copy what is kept of removed people from another copy of this store."""
+        for table, places in (("former_names", "?, ?"), ("former_roster_ids", "?"), ("tombstones", "?, ?")):
             rows = other._db.execute(f"SELECT * FROM {table}")
             self._db.conn.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({places})", rows)
 
@@ -138,17 +164,20 @@ class People:
         shared = record.with_person(revision=record.person.revision + 1).shared
         person = shared.person
         self._names.pop(person.id, None)
-        self._give_up_name(person.id)
-        self._db.execute("DELETE FROM former_names WHERE name_tag = ?", (self._name_tag(person.name),))
+        self._give_up_name(person.id, unless=self._name_tag(person.name))
+        if not person.roster:  # the roster must go on knowing that scans under this name may be another's
+            self._db.execute("DELETE FROM former_names WHERE name_tag = ?", (self._name_tag(person.name),))
         self._db.execute(
-            """INSERT INTO people (id, uid, name_tag, badge_tag, sealed)
-               VALUES (:id, :uid, :name, :badge, :sealed)
-               ON CONFLICT (id) DO UPDATE SET name_tag = :name, badge_tag = :badge, sealed = :sealed""",
+            """INSERT INTO people (id, uid, name_tag, badge_tag, roster_tag, sealed)
+               VALUES (:id, :uid, :name, :badge, :roster, :sealed)
+               ON CONFLICT (id) DO UPDATE
+               SET name_tag = :name, badge_tag = :badge, roster_tag = :roster, sealed = :sealed""",
             {
                 "id": person.id,
                 "uid": person.uid,
                 "name": self._name_tag(person.name),
                 "badge": self._badge_tag(person.badge),
+                "roster": self._roster_tag(person.roster.id) if person.roster else None,
                 "sealed": self._seal.close(f"person {person.id}", shared),
             },
         )
@@ -169,6 +198,13 @@ class People:
         self._db.execute(
             "INSERT OR IGNORE INTO tombstones SELECT id, uid FROM people WHERE id = ?", (person_id,)
         )
+        self._db.execute(
+            "INSERT OR IGNORE INTO former_roster_ids SELECT roster_tag FROM people WHERE id = ?", (person_id,)
+        )
+        with suppress(Refusal):
+            if (record := self.with_id(person_id)) and (person := record.person).roster:
+                for tag in self._former_tags(person.roster.id, person.name, person.badge):
+                    self._db.execute("INSERT OR IGNORE INTO former_roster_ids VALUES (?)", (tag,))
         self._db.execute("DELETE FROM people WHERE id = ?", (person_id,))
         self.changes.append(Changed(person_id, face=True, erases=True))
         self._names.pop(person_id, None)
@@ -207,9 +243,22 @@ class People:
         was_removed = self._db.execute("SELECT 1 FROM tombstones WHERE id = ?", (who,)).fetchone()
         return Refusal(Reason.REMOVED_PERSON if was_removed else Reason.UNKNOWN_PERSON, f"person {who}")
 
-    def _give_up_name(self, person_id: int) -> None:
+    def _told_apart(self, person_id: int) -> str:
+        with suppress(Refusal):
+            person = self.get(person_id).person
+            facts = (
+                f"roster id {person.roster.id}" if person.roster else None,
+                person.badge and f"badge {person.badge}",
+            )
+            return ", ".join(filter(None, (f"#{person_id}", *facts, f"enrolled {person.enrolled:%F}")))
+        return f"#{person_id}, damaged"
+
+    def _give_up_name(self, person_id: int, unless: bytes = b"") -> None:
         self._db.execute(
-            "INSERT OR IGNORE INTO former_names SELECT name_tag FROM people WHERE id = ?", (person_id,)
+            """INSERT INTO former_names
+               SELECT name_tag, roster_tag IS NOT NULL FROM people WHERE id = ? AND name_tag != ?
+               ON CONFLICT (name_tag) DO UPDATE SET was_managed = was_managed AND excluded.was_managed""",
+            (person_id, unless),
         )
 
     def _readable(self, query: str, *values: float) -> Iterator[Record]:
@@ -223,7 +272,7 @@ class People:
             return None
         record = self._open(row, self._now())
         person = record.person
-        if column != "id" and value not in (self._name_tag(person.name), self._badge_tag(person.badge)):
+        if column != "id" and value not in self._tags(person):
             with self._noting(f"person {person.id}"):
                 raise Damaged(f"the record of person {person.id} is filed under another's name or badge")
         return record
@@ -242,6 +291,20 @@ class People:
         except Damaged as error:
             self.damaged[place] = str(error)
             raise Refusal(Reason.DAMAGED_RECORD, str(error)) from None
+
+    def _tags(self, person: Person) -> Iterator[object]:
+        yield self._badge_tag(person.badge)
+        yield self._name_tag(person.name)
+        yield self._roster_tag(person.roster.id) if person.roster else None
+
+    def _former_tags(self, roster_id: str, name: str, badge: str | None) -> list[bytes]:
+        return [
+            self._roster_tag(roster_id),
+            *([self._seal.tag("name and badge", name_key(name), badge)] if badge else []),
+        ]
+
+    def _roster_tag(self, roster_id: str) -> bytes:
+        return self._seal.tag("roster id", roster_key(roster_id))
 
     def _name_tag(self, name: str) -> bytes:
         return self._seal.tag("name", name_key(name))

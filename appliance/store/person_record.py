@@ -18,6 +18,7 @@ class Use(msgspec.Struct, frozen=True):
     expires_s: float | None = None  # when their validity ends
     margins: tuple[float, ...] = ()  # see `changing_faces`
     kept_entries: tuple[datetime, ...] = ()
+    last_entry: datetime | None = None
 
 
 class Shared(msgspec.Struct, frozen=True):
@@ -31,6 +32,7 @@ class Shared(msgspec.Struct, frozen=True):
         person = replace(
             self.person,
             last_used=use.last_used,
+            last_entry=use.last_entry,
             scans_due=scans_due(use.margins),
             kept_entries=use.kept_entries,
             expired=until is not None and until <= now,
@@ -51,7 +53,7 @@ class Record(msgspec.Struct, frozen=True):
     @property
     def shared(self) -> Shared:
         own = {"last_used": self.person.enrolled, "scans_due": None, "kept_entries": (), "expired": False}
-        return Shared(replace(self.person, **own), self.pins)
+        return Shared(replace(self.person, **own, last_entry=None), self.pins)
 
     def with_person(self, **changes: object) -> "Record":
         return replace(self, person=replace(self.person, **changes))
@@ -61,5 +63,7 @@ class Record(msgspec.Struct, frozen=True):
 
     def without_face(self) -> "Record":
         """The record with no scans, and without the consent, margins and kept entries that go with them."""
-        record = self.with_person(scans=0, consent=None, consented=None, learn_from_entries=False)
+        record = self.with_person(
+            scans=0, consent=None, consented=None, learn_from_entries=False, awaits_face=False
+        )
         return record.with_use(margins=(), kept_entries=())

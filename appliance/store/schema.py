@@ -1,9 +1,12 @@
 """The tables. A released migration is never edited: add another below it."""
 
+from contextlib import suppress
+from datetime import datetime
+
 from sqlite_utils import Database, Migrations
 
 from appliance.store.resealing import reseal_by_capture
-from appliance.store.seal import Seal
+from appliance.store.seal import Damaged, Seal
 
 APPLICATION_ID = int.from_bytes(b"FLCH")  # marks a file as ours
 
@@ -14,6 +17,7 @@ def migrations(seal: Seal) -> Migrations:
     for step in (people_faces_events_and_documents, former_names, faces_with_entries):
         steps()(step)
     steps(name="use_captures_and_tombstones")(lambda db: use_captures_and_tombstones(db, seal))
+    steps(name="rosters_alerts_and_last_entries")(lambda db: rosters_alerts_and_last_entries(db, seal))
     return steps
 
 
@@ -97,3 +101,19 @@ def use_captures_and_tombstones(db: Database, seal: Seal) -> None:
     reseal_by_capture(db, seal)
     for table in ("faces_with_entries", "faces", "old_people"):
         db.execute(f"DROP TABLE {table}")
+
+
+def rosters_alerts_and_last_entries(db: Database, seal: Seal) -> None:
+    db.execute("ALTER TABLE people ADD COLUMN roster_tag BLOB")
+    db.execute("CREATE INDEX people_by_roster_id ON people (roster_tag)")
+    db.execute("ALTER TABLE former_names ADD COLUMN was_managed INTEGER NOT NULL DEFAULT 0")
+    db.execute("CREATE TABLE former_roster_ids (roster_tag BLOB PRIMARY KEY) STRICT, WITHOUT ROWID")
+    db.execute("CREATE INDEX alerts ON events (id) WHERE event IN ('alarm', 'duress')")
+    for person_id, sealed, time in db.execute("""
+        SELECT person_id, sealed, last FROM use JOIN (
+            SELECT person_id, max(time) AS last FROM events WHERE event = 'granted' GROUP BY person_id
+        ) USING (person_id)""").fetchall():
+        with suppress(Damaged, ValueError):  # that person stays as they are
+            use = seal.open(place := f"person {person_id}'s use", sealed, dict[str, object])
+            sealed = seal.close(place, use | {"last_entry": datetime.fromisoformat(time)})
+            db.execute("UPDATE use SET sealed = ? WHERE person_id = ?", (sealed, person_id))

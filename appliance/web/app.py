@@ -9,14 +9,14 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import generate_csrf
 from werkzeug.exceptions import HTTPException, SecurityError
 
-from appliance.access.records import Event
 from appliance.errors import SetupError, Unreachable
-from appliance.explanations import EXPLANATIONS
-from appliance.reasons import Refusal
-from appliance.web import door, enrol, hours, kiosk, log, people, sign_in
-from appliance.web.context import Site, site, worded
+from appliance.explanations import explained
+from appliance.reasons import Reason, Refusal
+from appliance.web import door, enrol, hours, kiosk, log, logins, people, roster, sign_in, words
+from appliance.web.context import Site, is_from_a_script, may, site
 
 _MOST_UPLOAD_BYTES = 300 << 20
+_STATUS = {Reason.SIGNED_OUT: 401, Reason.NOT_ALLOWED: 403, Reason.STALE: 409}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'self'",
     "X-Content-Type-Options": "nosniff",
@@ -39,7 +39,7 @@ def create_app(shared: Site, *, local: bool) -> Flask:
     )
     console = Blueprint("console", __name__, url_prefix="/console")
     console.before_request(sign_in.require_login)
-    for part in (door, people, enrol, hours, log):
+    for part in (door, people, enrol, roster, hours, log, logins):
         console.register_blueprint(part.pages)
     app.register_blueprint(console)
     app.register_blueprint(sign_in.pages)
@@ -54,10 +54,14 @@ def create_app(shared: Site, *, local: bool) -> Flask:
         app.register_error_handler(kind, _failed)
     app.jinja_env.filters |= {
         "local": _local,
-        "explain": _explain,
         "picture": _picture,
-        "words": lambda code: code.replace("_", " "),
+        "words": words.of_code,
+        "plain": words.plain,
+        "with_commands": words.with_commands,
+        "why": words.why,
+        "details": words.details,
     }
+    app.jinja_env.globals["may"] = may
     app.jinja_env.globals["csrf"] = generate_csrf
     app.jinja_env.globals["site_learns"] = lambda: site().config.privacy.learn_from_entries
     return app
@@ -74,22 +78,19 @@ def _add_headers(response: Response) -> Response:
 
 
 def _failed(error: Exception) -> ResponseReturnValue:
+    reason = None
     match error:
         case HTTPException():
-            status, message = error.code or 500, error.description
+            status, message = error.code or 500, error.description or ""
+        case Refusal():
+            status, message, reason = _STATUS.get(error.reason, 400), explained(error), error.reason
         case Unreachable():
-            status, message = 503, "The door's daemon is not answering. Run `facelatch doctor` on the board."
+            status, message = 503, words.NO_DAEMON
         case _:
-            status, message = 400, worded(error) if isinstance(error, Refusal) else str(error)
-    if request.headers.get("Sec-Fetch-Dest") == "empty" or isinstance(error, SecurityError):
-        return {"message": message}, status
+            status, message = 400, str(error)
+    if is_from_a_script() or isinstance(error, SecurityError):
+        return {"message": words.plain(message), "reason": reason}, status
     return render_template("failed.html", message=message), status
-
-
-def _explain(event: Event) -> str:
-    if event.reason is None:
-        return ""
-    return EXPLANATIONS[event.reason].for_console(event.person, has_person=event.person_id is not None)
 
 
 def _picture(packed_surface: bytes) -> str:

@@ -1,28 +1,33 @@
 """What all requests share, and the operator on whose behalf one is made."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from flask import current_app, flash, g
+from flask import current_app, flash, g, redirect, request, url_for
+from flask.typing import ResponseReturnValue
 
+from appliance.access.roles import Right
 from appliance.config.loading import load_config
 from appliance.config.schema import Config
 from appliance.errors import SetupError
 from appliance.protocol.kiosk import Kiosk
 from appliance.protocol.operator import Operator
-from appliance.reasons import Refusal
+from appliance.reasons import Reason, Refusal
 from appliance.web.sessions import Sessions
 
 
 @dataclass
 class Site:
-    """The state that all requests share: the config and the sessions."""
+    """The state that all requests share: the config, the sessions and the rosters' columns."""
 
     config_path: Path
     _config: Config
     sessions: Sessions = field(default_factory=Sessions)
+    columns: dict[tuple[str, ...], dict[str, str]] = field(
+        default_factory=dict
+    )  # last chosen for these headings
 
     @property
     def config(self) -> Config:
@@ -45,19 +50,21 @@ def kiosk() -> Kiosk:
     return Kiosk(site().config.sockets.kiosk)
 
 
-@contextmanager
-def reporting(done: str) -> Iterator[None]:
-    """Say on the next page how it went."""
-    try:
-        yield
-    except Refusal as refusal:
-        flash(worded(refusal), "bad")
-    else:
-        flash(done, "good")
+def may(right: str) -> bool:
+    """Only for what a page shows. The daemon decides what is done."""
+    return bool(g.get("login") and g.login.role.may(Right(right)))
 
 
-def worded(refusal: Refusal) -> str:
-    """A refusal's message, without the advice that is meant for the command line."""
-    first, *rest = refusal.reason.sentence.split(". ")
-    sentence = f"{first}." if any(mark in "".join(rest) for mark in ("--", "`")) else refusal.reason.sentence
-    return f"{sentence} ({refusal.detail})" if refusal.detail else sentence
+def require(right: Right) -> None:
+    if not may(right):
+        raise Refusal(Reason.NOT_ALLOWED)
+
+
+def is_from_a_script() -> bool:
+    return request.headers.get("Sec-Fetch-Dest") == "empty"
+
+
+def done(message: str, endpoint: str, **values: Any) -> ResponseReturnValue:
+    """Go to that page, and say there what was done. The message is in the past tense, so it stays true."""
+    flash(message, "good")
+    return redirect(url_for(endpoint, **values))

@@ -1,23 +1,24 @@
-"""The console's first page: the door as it is now."""
+"""The console's first page, with the door as it is now, and the alerts that every page shows."""
 
 from contextlib import suppress
-from datetime import timedelta
 from itertools import islice
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
+from markupsafe import Markup
 
-from appliance.access.records import DoorMode, EventFilter
+from appliance.access.records import DoorMode
+from appliance.access.roles import Right
 from appliance.errors import Unreachable
 from appliance.reasons import Refusal
-from appliance.web.context import daemon, reporting
+from appliance.web.context import daemon, done, may
+from appliance.web.words import ALERTS, NO_DAEMON
 
 pages = Blueprint("door", __name__)
-_DURESS_SHOWN = timedelta(hours=1)
 _SAID = {
-    DoorMode.NORMAL: "The door is back to normal.",
-    DoorMode.HOLD_OPEN: "The door is held open.",
-    DoorMode.LOCKDOWN: "The door is in lockdown.",
+    DoorMode.NORMAL: "The door was put back to normal.",
+    DoorMode.HOLD_OPEN: "The hold was begun.",
+    DoorMode.LOCKDOWN: "The lockdown was begun.",
 }
 
 
@@ -31,34 +32,51 @@ def live() -> str:
     return render_template("door_state.html", **_state())
 
 
+@pages.get("/alerts/live")
+def alerts() -> str:
+    health, waiting = daemon().status(), []
+    with suppress(Refusal):  # the store's fault is shown, and so are the alarms that are on
+        waiting = daemon().alerts()
+    waiting.sort(key=lambda alert: (alert.kind != "duress", -alert.event_id))
+    return render_template("alerts.html", health=health, alerts=waiting, wording=ALERTS)
+
+
+@pages.app_template_global()
+def first_alerts() -> Markup:
+    """For a page as it is first shown. If they cannot be had, its script says so a moment later."""
+    with suppress(Unreachable, Refusal):
+        return Markup(alerts())
+    return Markup()
+
+
+@pages.post("/alerts")
+def acknowledge() -> ResponseReturnValue:
+    daemon().acknowledge(request.form.get("up_to", 0, int))
+    return "", 204
+
+
 @pages.post("/door/unlock")
 def unlock() -> ResponseReturnValue:
-    with reporting("Unlocked."):
-        daemon().unlock()
-    return redirect(url_for(".page"))
+    daemon().unlock()
+    return done("The door was unlocked once.", ".page")
 
 
 @pages.post("/door/<any(normal, hold_open, lockdown):mode>")
 def set_mode(mode: str) -> ResponseReturnValue:
-    with reporting(_SAID[DoorMode(mode)]):
-        daemon().set_mode(DoorMode(mode))
-    return redirect(url_for(".page"))
+    daemon().set_mode(DoorMode(mode), 60 * request.form.get("minutes", 0, int) or None)
+    return done(_SAID[DoorMode(mode)], ".page")
 
 
 @pages.post("/clock")
 def set_clock() -> ResponseReturnValue:
-    with reporting("The clock is set."):
-        daemon().set_clock(request.form["time"])
-    return redirect(url_for(".page"))
+    daemon().set_clock(request.form["time"])
+    return done("The clock was set.", ".page")
 
 
 def _state() -> dict[str, object]:
-    state: dict[str, object] = {"health": None, "events": [], "duress": []}
+    state: dict[str, object] = {"health": None, "events": [], "badges": [], "no_daemon": NO_DAEMON}
     with suppress(Unreachable, Refusal):
-        state["health"] = health = daemon().status()
+        state["health"] = daemon().status()
+        state["badges"] = daemon().unknown_badges() if may(Right.UNLOCK) else []
         state["events"] = list(islice(daemon().newest(), 8))
-        recent = EventFilter(
-            since=(health.time - _DURESS_SHOWN).isoformat() if health.time else None, outcomes=("duress",)
-        )
-        state["duress"] = list(islice(daemon().newest(recent, searching=0), 5))
     return state

@@ -3,40 +3,47 @@
 import tempfile
 from pathlib import Path
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
+from flask import Blueprint, abort, flash, render_template, request, session
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
 from appliance.access.identity import YES
+from appliance.access.roles import Right
 from appliance.access.terms import Terms
+from appliance.explanations import explained
 from appliance.protocol.messages import CaptureScans, Enrol, EnrolMode
 from appliance.reasons import Reason, Refusal
 from appliance.recognition.verdict import Portrait
 from appliance.scan.limits import ScanError
-from appliance.web.context import daemon, kiosk, site, worded
+from appliance.web.context import daemon, done, kiosk, require, site
 from appliance.web.forms import terms_in_form
 
 pages = Blueprint("enrol", __name__, url_prefix="/enrol")
 _CAPTURE_S = 30.0
 
 
+@pages.before_request
+def require_right() -> None:
+    require(Right.CHANGE_PEOPLE)
+
+
 @pages.get("")
-def page(*, ask_if_it_is_them: bool = False) -> str:
+def page() -> str:
     known = request.args.get("id", type=int)
-    return render_template(
-        "enrol.html",
-        person=daemon().people(known)[0] if known else None,
-        groups=sorted(daemon().timetable().groups),
-        cards=[_card(key, portrait) for key, portrait in _chosen().items()],
-        ask_if_it_is_them=ask_if_it_is_them,
-    )
+    person = daemon().people(known)[0] if known else None
+    return render_template("enrol.html", person=person, groups=sorted(daemon().timetable().groups))
 
 
 @pages.post("/capture")
 def capture() -> str:
     count = 0 if "stop" in request.form else 1
     order = CaptureScans(count, _CAPTURE_S, "lookalike" not in request.form, request.args.get("id", type=int))
-    return "".join(map(_hold, daemon().capture_with(order).portraits))
+    try:
+        return "".join(map(_hold, daemon().capture_with(order).portraits))
+    except Refusal as refusal:
+        if refusal.reason is not Reason.TIMED_OUT:
+            raise
+        abort(400, "No scan came. Have them step up to the scanner, and try again.")
 
 
 @pages.get("/progress")
@@ -59,23 +66,27 @@ def from_file() -> str:
             scan = scan_in(None, path)
         except ScanError as error:
             abort(400, str(error).removeprefix(f"{path}: "))
-    return _hold(daemon().appraise(pack_scan(scan)))
+    try:
+        return _hold(daemon().appraise(pack_scan(scan)))
+    except Refusal as refusal:
+        if refusal.reason is Reason.SIGNED_OUT:
+            raise
+        abort(400, explained(refusal, briefly=True))  # the rest is advice about the door's own scanner
 
 
 @pages.post("")
 def save() -> ResponseReturnValue:
     form, known = request.form, request.args.get("id", type=int)
-    chosen = _chosen()
+    chosen = site().sessions.portraits(form.getlist("portrait"))
     if len(chosen) < len(form.getlist("portrait")):
-        flash("Some scans were held too long, and are forgotten. Take them again.", "bad")
-        return page(), 400
+        abort(400, "Some scans were held too long, and are forgotten. Discard them, and take them again.")
     terms = Terms() if known else terms_in_form()
+    if known and not chosen:
+        abort(400, "Take a scan first.")
     if chosen and "consented" not in form:
-        flash("No face is kept without consent. If they gave it, tick the box.", "bad")
-        return page(), 400
+        abort(400, "No face is kept without consent. If they gave it, tick the box.")
     if not (known or terms.groups):  # left out, the daemon would give all hours
-        flash("Tick at least one group, to say when they may enter.", "bad")
-        return page(), 400
+        abort(400, "Tick at least one group, to say when they may enter.")
     order = Enrol(
         "" if known else form["name"],
         (),
@@ -85,27 +96,25 @@ def save() -> ResponseReturnValue:
         "lookalike" in form,
         tuple(portrait.surface for portrait in chosen.values()),
         changed_face="changed_face" in form,
+        namesake="namesake" in form,
         id=known,
+        revision=form.get("revision", type=int),
     )
     try:
         enrolled = daemon().enrol_with(order)
     except Refusal as refusal:
-        flash(worded(refusal), "bad")
-        return page(ask_if_it_is_them=refusal.reason is Reason.CHANGED_FACE), 400
-    site().sessions.drop_portraits(session["token"], chosen)
-    flash(f"{enrolled.person.name} is enrolled.", "good")
+        if refusal.reason is not Reason.STALE:
+            raise
+        abort(
+            400,
+            "Someone else has changed this person meanwhile. Check their page before you scan them.",
+        )
+    site().sessions.drop_portraits(chosen)
     if enrolled.resembles and not enrolled.person.needs_badge:
         flash(f"They closely resemble {', '.join(enrolled.resembles)}. Give them badges.", "bad")
-    return redirect(url_for("console.people.person", id=enrolled.person.id))
-
-
-def _chosen() -> dict[str, Portrait]:
-    return site().sessions.portraits(session["token"], request.form.getlist("portrait"))
+    return done(f"{enrolled.person.name} was enrolled.", "console.people.person", id=enrolled.person.id)
 
 
 def _hold(portrait: Portrait) -> str:
-    return _card(site().sessions.hold_portrait(session["token"], portrait), portrait)
-
-
-def _card(key: str, portrait: Portrait) -> str:
+    key = site().sessions.hold_portrait(session["token"], portrait)
     return render_template("portrait.html", key=key, portrait=portrait)

@@ -12,10 +12,8 @@ def terms_in_form() -> Terms:
     typed: dict[str, object] = {
         name: form.get(name, "").strip() for name in ("badge", "valid_from", "valid_until")
     }
-    typed |= {
-        "groups": sorted(form.getlist("groups")),
-    }
-    typed |= {name: name in form for name in ("long_unlock", "learn_from_entries")}
+    typed["groups"] = sorted(form.getlist("groups"))
+    typed |= {name: name in form for name in ("long_unlock", "needs_badge", "learn_from_entries")}
     shown = _shown()
     changes = {
         name: None if value == "" else value for name, value in typed.items() if value != shown.get(name)

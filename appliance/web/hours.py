@@ -1,11 +1,10 @@
 """Groups, their hours, and holidays."""
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from appliance.access.identity import name_key
-from appliance.reasons import Refusal
-from appliance.web.context import daemon, reporting, worded
+from appliance.web.context import daemon, done
 
 pages = Blueprint("hours", __name__, url_prefix="/hours")
 
@@ -17,23 +16,18 @@ def page() -> str:
 
 @pages.post("/group")
 def set_group() -> ResponseReturnValue:
-    spans = tuple(line for line in request.form["hours"].replace(";", "\n").splitlines() if line.strip())
-    try:
-        if "new" in request.form and name_key(request.form["name"]) in map(
-            name_key, daemon().timetable().groups
-        ):
-            flash("There is a group of that name already.", "bad")
-            return redirect(url_for(".page"))
-        daemon().timetable(groups={request.form["name"]: None if "remove" in request.form else spans})
-    except Refusal as refusal:
-        flash(worded(refusal), "bad")
-        return page(), 400  # with what was typed
-    flash("Saved.", "good")
-    return redirect(url_for(".page"))
+    form, groups = request.form, daemon().timetable().groups
+    name, spans = form["name"], form["hours"].replace(";", "\n").splitlines()
+    if "new" in form and name_key(name) in map(name_key, groups):
+        abort(400, "There is a group of that name already.")
+    if "shown" in form and (name not in groups or ";".join(groups[name]) != form["shown"]):
+        abort(409, "Someone else has changed this group meanwhile. Check it, and try again.")
+    daemon().timetable(groups={name: None if "remove" in form else tuple(filter(str.strip, spans))})
+    return done(f"{name} was {'removed' if 'remove' in form else 'saved'}.", ".page")
 
 
 @pages.post("/holiday")
 def set_holiday() -> ResponseReturnValue:
-    with reporting("Saved."):
-        daemon().timetable(holidays={request.form["date"]: "remove" not in request.form})
-    return redirect(url_for(".page"))
+    is_holiday = "remove" not in request.form
+    daemon().timetable(holidays={request.form["date"]: is_holiday})
+    return done(f"The holiday was {'added' if is_holiday else 'removed'}.", ".page")

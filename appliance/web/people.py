@@ -3,15 +3,16 @@
 from datetime import datetime
 from itertools import islice
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from appliance.access.identity import name_key
+from appliance.access.people_search import search
 from appliance.access.records import EventFilter
 from appliance.access.terms import Terms
-from appliance.reasons import Refusal
-from appliance.web.context import daemon, reporting, worded
+from appliance.protocol.messages import Access, CheckAccess
+from appliance.web.context import daemon, done
 from appliance.web.forms import new_name_in_form, terms_in_form
+from appliance.web.words import obstacle
 
 pages = Blueprint("people", __name__)
 _PAGE = 50
@@ -19,66 +20,61 @@ _PAGE = 50
 
 @pages.get("/people")
 def page() -> str:
-    sought, start = name_key(request.args.get("q", "")), max(request.args.get("start", 0, int), 0)
-    everyone = daemon().people()
-    due = [person for person in everyone if person.scans_due]
-    found = [
-        person
-        for person in (due if "due" in request.args else everyone)
-        if any(sought in name_key(word) for word in (person.name, person.badge or "", *person.groups))
-    ]
+    start, everyone = max(request.args.get("start", 0, int), 0), daemon().people()
+    lists = {
+        "due": [person for person in everyone if person.scans_due],
+        "waiting": [person for person in everyone if person.awaits_face and not person.suspended],
+    }
+    found = search(lists.get(request.args.get("only", ""), everyone), request.args.get("q", ""))
     shown = found[start : start + _PAGE]
     return render_template(
-        "people.html", people=shown, count=len(found), start=start, size=_PAGE, due=len(due)
+        "people.html", people=shown, count=len(found), start=start, size=_PAGE, lists=lists
     )
 
 
 @pages.get("/people/<int:id>")
 def person(id: int) -> str:
-    (found,) = daemon().people(id)
+    (found,), groups = daemon().people(id), sorted(daemon().timetable().groups)
     events = list(islice(daemon().newest(EventFilter(person=id), searching=200_000), 10))
-    return render_template(
-        "person.html", person=found, groups=sorted(daemon().timetable().groups), events=events
-    )
+    return render_template("person.html", person=found, groups=groups, events=events, **_access(id))
+
+
+@pages.get("/people/<int:id>/live")
+def live(id: int) -> str:
+    is_stale = daemon().people(id)[0].revision != request.args.get("revision", type=int)
+    return render_template("access.html", is_stale=is_stale, id=id, **_access(id))
 
 
 @pages.post("/people/<int:id>")
 def save(id: int) -> ResponseReturnValue:
-    try:
-        daemon().change(id, terms_in_form(), new_name_in_form(), request.form.get("revision", type=int))
-    except Refusal as refusal:
-        flash(worded(refusal), "bad")
-        return person(id), 400  # with what was typed
-    flash("Saved.", "good")
-    return redirect(url_for(".person", id=id))
+    revision, is_namesake = request.form.get("revision", type=int), "namesake" in request.form
+    daemon().change(id, terms_in_form(), new_name_in_form(), revision, namesake=is_namesake)
+    return done("Saved.", ".person", id=id)
 
 
 @pages.post("/people/<int:id>/<any(suspend, resume, withdraw, remove):action>")
 def act(id: int, action: str) -> ResponseReturnValue:
     if action == "remove":
-        with reporting("They are removed, and their face is erased."):
-            daemon().remove(id)
-        return redirect(url_for(".page"))
+        return done(f"{daemon().remove(id).name} was removed.", ".page")
     if action == "withdraw":
-        with reporting("Their face is erased. With a badge and a PIN, they can still get in."):
-            daemon().withdraw(id)
-    else:
-        with reporting("Suspended." if action == "suspend" else "They may enter again."):
-            daemon().change(
-                id, Terms(suspended=action == "suspend"), revision=request.args.get("revision", type=int)
-            )
-    return redirect(url_for(".person", id=id))
+        daemon().withdraw(id)
+        return done("Done. No face is kept.", ".person", id=id)
+    daemon().change(id, Terms(suspended=action == "suspend"), revision=request.args.get("revision", type=int))
+    return done("Suspended." if action == "suspend" else "The suspension was ended.", ".person", id=id)
 
 
 @pages.get("/people/<int:id>/entries")
 def entries(id: int) -> str:
-    parcel = daemon().export(id)
+    parcel = daemon().export(id, only_entries=True)
     return render_template("entries.html", person=parcel.person, entries=parcel.entries)
 
 
 @pages.post("/people/<int:id>/entries")
 def forget(id: int) -> ResponseReturnValue:
     times = request.args.getlist("time", datetime.fromisoformat) if "time" in request.args else None
-    with reporting("Forgotten."):
-        daemon().forget_entries(id, times)
-    return redirect(url_for(".entries", id=id))
+    daemon().forget_entries(id, times)
+    return done("Forgotten.", ".entries", id=id)
+
+
+def _access(person_id: int) -> dict[str, object]:
+    return {"obstacle": obstacle(daemon().ask(CheckAccess(person_id), Access))}

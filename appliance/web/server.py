@@ -6,8 +6,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Thread
 
-from cheroot import wsgi
-from cheroot.ssl.builtin import BuiltinSSLAdapter
 from flask import Blueprint
 
 from appliance.config.fallback import usable_tables
@@ -15,9 +13,10 @@ from appliance.config.loading import config_from
 from appliance.errors import failing_to
 from appliance.keys.folder import Keys
 from appliance.web.app import create_app
+from appliance.web.connections import Server, TlsAdapter
 from appliance.web.context import Site
 
-_THREADS = 16
+_THREADS = 32
 _MOST_HEADER_BYTES = 32_768
 _TIDY_S = 60
 
@@ -32,12 +31,12 @@ def serving(
     app = create_app(site, local=True)
     if extra:
         app.register_blueprint(extra)
-    servers = {"http": wsgi.Server(("127.0.0.1", config.web.port if port is None else port), app, _THREADS)}
+    servers = {"http": Server(("127.0.0.1", config.web.port if port is None else port), app, _THREADS)}
     if config.web.tls_listen:
         host, _, tls_port = config.web.tls_listen.rpartition(":")
-        servers["https"] = wsgi.Server((host, int(tls_port)), create_app(site, local=False), _THREADS)
+        servers["https"] = Server((host, int(tls_port)), create_app(site, local=False), _THREADS)
         with failing_to("load the certificate. `facelatch certificate` makes one"):
-            servers["https"].ssl_adapter = BuiltinSSLAdapter(*map(str, Keys(config.store.keys).tls_files))
+            servers["https"].ssl_adapter = TlsAdapter(*map(str, Keys(config.store.keys).tls_files))
     with ExitStack() as running:
         for server in servers.values():
             server.max_request_header_size = _MOST_HEADER_BYTES

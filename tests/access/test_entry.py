@@ -37,7 +37,7 @@ class Run:
         self.state, effects = step(before, event, self.now_s, LIMITS, self.mode)
         assert repr(before) == copy
         for effect in effects:
-            if isinstance(effect, e.Answer):
+            if isinstance(effect, e.Respond):
                 self.answered.append(effect.request)
             elif isinstance(effect, e.Work):
                 assert self.work is None

@@ -6,6 +6,7 @@ import pytest
 from appliance.access.entry.hints import Hint
 from appliance.camera.doorway import Doorway
 from appliance.camera.frames import Intrinsics
+from appliance.camera.lookout import Lookout
 from appliance.camera.playback import approaches, one_scan
 from appliance.camera.recording import Recording
 from appliance.cli.evaluate import DEFAULT_RISK
@@ -14,9 +15,10 @@ from appliance.recognition.face.find import find_face
 from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan
 from appliance.sim.frames import scan_of
+from appliance.sim.heads import head
 from appliance.sim.scanner import Visit
 from appliance.sim.stereo import StereoCamera
-from appliance.sim.walks import Walk
+from appliance.sim.walks import Walk, film
 from tests.camera.scenes import frames_of, in_a_row, nobody
 
 STANDING = Walk(moving_s=0, standing_s=0.8)
@@ -147,3 +149,10 @@ def test_two_frames_of_another_person_spoil_an_enrolment(door):
     with pytest.raises(Refusal) as refused:
         one_scan(in_a_row(frames_of(1, walk=STANDING), frames_of(3, walk=STANDING)[:2]), door)
     assert refused.value.reason is Reason.TWO_FACES
+
+
+def test_someone_who_walks_past_is_hardly_searched():
+    past = Walk(Visit((70, 0, 0), tip_mm=(1500, 0, -900)), (-3000, 0, 0), moving_s=3, standing_s=0)
+    lookout = Lookout(Recogniser().atlas, 1200)
+    frames = list(film(head(0), np.random.default_rng(0), past, StereoCamera((424, 240), 212, 50, 5, 0.08)))
+    assert sum(lookout.search(frame) is not None for frame in frames) <= len(frames) / 4

@@ -126,7 +126,7 @@ def test_edits_at_the_same_time_are_all_kept(make_site):
     logins = Logins(Keys(site.config.store.keys))
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda each: change_config(site.config_path, dict([each])), settings.items()))
-        list(pool.map(lambda name: logins.set_password(name, "a long password"), "abcd"))
+        list(pool.map(lambda name: logins.set(name, "a long password"), "abcd"))
     assert flattened(load_config(site.config_path)).items() >= settings.items()
     assert sorted(logins.read()) == list("abcd")
 

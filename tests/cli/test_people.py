@@ -106,3 +106,15 @@ def test_a_wrong_call_changes_nothing(staffed, call, reason):
     assert (result.exit_code, result.records[0]["reason"]) == (2, reason)
     assert (staffed.operator.people(), staffed.operator.timetable()) == before
     assert staffed.new_events() == []
+
+
+@pytest.mark.parametrize("command", ["remove", "withdraw"])
+def test_a_question_is_answered_about_the_person_whom_it_named(staffed, command, monkeypatch):
+    def meanwhile(*_):
+        staffed.run("change", "Ada", "--rename", "Ada King")
+        staffed.run("change", "Bo", "--rename", "Ada")
+
+    monkeypatch.setattr("appliance.cli.people.confirm", meanwhile)
+    monkeypatch.setattr("appliance.cli.people.require_terminal", lambda *_: None)
+    staffed.run(command, "Ada")
+    assert [person.id for person in staffed.operator.people() if person.scans] == [2]

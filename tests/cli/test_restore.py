@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from appliance.access.terms import Terms
 from appliance.config.loading import load_config
@@ -69,7 +70,7 @@ def test_every_other_way_of_taking_access_away_is_carried_over(keypad, tmp_path)
     with keys.editing_list("scanners") as scanners:
         scanners |= {"porch": "a" * 40, "hall": "b" * 40}
     for name in ("gone", "reset"):
-        Logins(keys).set_password(name, "the old password")
+        Logins(keys).set(name, "the old password")
     keypad.run("backup", tmp_path / "c")
 
     keypad.operator.timetable({"Day": ("mon 08:00-09:00",), "Old": None, "New": ("sun",)})
@@ -79,14 +80,15 @@ def test_every_other_way_of_taking_access_away_is_carried_over(keypad, tmp_path)
     change("Flo", Terms(groups=("all-hours", "Day")))  # which gives more, and so is undone
     keypad.run("scanner", "revoke", "porch")
     Logins(keys).remove("gone")
-    Logins(keys).set_password("reset", "the new password")
+    Logins(keys).set("reset", "the new password")
     keypad.configure(mode="badge_face", unlock_s=9, max_distance_mm=700)
     keypad.run("door", "lockdown")
     now, logins = stored(keypad), Logins(keys).read()
 
     restore(keypad, tmp_path / "c")
     people, config = stored(keypad), load_config(keypad.config_path)
-    assert [people["Di"], people["Ed"], people["Flo"].groups] == [now["Di"], now["Ed"], ("all-hours",)]
+    assert all(replace(people[name], revision=0) == replace(now[name], revision=0) for name in ("Di", "Ed"))
+    assert people["Flo"].groups == ("all-hours",)
     assert (Logins(keys).read(), list(Pairings(keys).read())) == (logins, ["hall"])
     assert (config.door.mode, config.door.unlock_s, config.scanner.max_distance_mm) == (
         "badge_face",

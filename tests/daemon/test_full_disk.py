@@ -35,7 +35,7 @@ def test_access_is_still_taken_away_and_the_face_erased(small_disk, make_site):
     assert site.run("change", "Bo", "--suspend").exit_code == 0
 
     small_disk.empty()
-    Logins(keys := Keys(site.config.store.keys)).set_password("olga", "a long password")
+    Logins(keys := Keys(site.config.store.keys)).set("olga", "a long password")
     Pairings(keys).add("porch", "a" * 40)
     for call in ("scanner revoke porch", "login remove olga", "config set door.trial true"):
         small_disk.fill()

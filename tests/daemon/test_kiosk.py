@@ -6,6 +6,7 @@ import time
 import pytest
 import zmq
 
+from appliance.access.terms import Terms
 from appliance.protocol.connection import connect
 from appliance.protocol.kiosk import notices
 from appliance.protocol.messages import Decision, Enter
@@ -106,3 +107,29 @@ def test_the_stream_begins_with_the_doors_state_even_if_there_is_no_board(make_s
     site.start(until="relay_fault")
     with notices(site.config.sockets.events, timeout_s=10) as stream:
         assert next(iter(stream)).state == "unknown"
+
+
+def test_a_duress_pin_is_heard_in_any_order_and_what_is_left_behind_bars_nobody(staffed):
+    def at_the_screen(steps):
+        for step in steps.split():
+            if step.startswith("badge="):
+                staffed.kiosk.show_badge(step.removeprefix("badge="))
+            for key in step if step.isdigit() else [step] * (step == "ok"):
+                staffed.kiosk.press(key)
+
+    staffed.operator.change("Ada", Terms(pin="1111"))
+    staffed.operator.change("Bo", Terms(pin="2222", duress_pin="3333"))
+    for mode, steps, own, is_duress in (
+        ("face", "3333 ok badge=7", {}, True),
+        ("face", "3333", {}, True),
+        ("face", "1111 ok", {}, False),
+        ("badge_face", "3333 badge=7", {}, True),
+        ("badge_face", "1111 ok badge=7", {}, False),
+        ("badge_face", "badge=007", {"badge": "7", "pin": "3333"}, True),
+        ("face_pin", "1111 ok", {"pin": "3333"}, True),
+    ):
+        staffed.configure(mode=mode)
+        staffed.kiosk.press("cancel")
+        at_the_screen(steps)
+        assert staffed.outcome(BO, **own) == "granted", (mode, steps)
+        assert staffed.new_events().count(("duress", "Bo", None)) == is_duress, (mode, steps)

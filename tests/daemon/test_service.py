@@ -22,7 +22,7 @@ from tests.site import ADA, BO, CY, has_trace, junk
 
 
 def test_a_new_site_in_a_deep_folder_is_ready_private_and_alone(make_site):
-    site = make_site("a deep folder/" * 12 + "é").ready()
+    site = make_site("a deep folder/" * 12 + "é", forked=False).ready()
     health = site.operator.status()
     assert (health.ready, health.people, health.door.state) == (True, 0, "locked")
     assert {site.present(frame).reason for frame in (frame_of(ADA), junk())} == {"nobody_enrolled"}

@@ -65,4 +65,4 @@ def test_pages_miss_nothing_and_repeat_nothing(store, monkeypatch, backwards):
     for count, person in [(1, 2), (30, 1), (6, 2)]:
         add(store, count, person=person)
     assert ids(store, backwards) == sorted(range(1, 38), reverse=backwards)
-    assert ids(store, backwards, person_id=2) == sorted([1, *range(32, 38)], reverse=backwards)
+    assert ids(store, backwards, person_ids=[2]) == sorted([1, *range(32, 38)], reverse=backwards)

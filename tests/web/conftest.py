@@ -36,6 +36,6 @@ def page(browser):
 
 @pytest.fixture
 def address(staffed):
-    Logins(Keys(staffed.config.store.keys)).set_password("olga", "a long password")
+    Logins(Keys(staffed.config.store.keys)).set("olga", "a long password")
     with serving(staffed.config_path, port=0) as (address,):
         yield address

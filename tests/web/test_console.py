@@ -12,27 +12,9 @@ from appliance.sim.frames import frame_of, scan_of
 from appliance.web.server import serving
 from appliance.web.sessions import WRONG_PASSWORDS
 from tests.site import ADA, CY, STRANGER, facelatch, wait_until
+from tests.web.pages import go, press, says, sign_in
 
 NAME = '<b>Cy</b> "O\'Neil" & ?#/'
-
-
-def sign_in(page, address, name="Olga", password="a long password"):
-    page.goto(f"{address}/console/")
-    page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(password)
-    press(page, "Sign in")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def go(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
-
-
-def says(page, words):
-    expect(page.locator("main")).to_contain_text(words)
 
 
 def test_the_door_is_worked_and_watched_and_a_denial_is_explained(staffed, page, address):
@@ -64,6 +46,7 @@ def test_a_person_from_guided_enrolment_to_removal(staffed, page, address, tmp_p
     says(page, "Those are not hours")
     page.get_by_label("Its hours").fill("daily\nholiday")
     press(page, "Add group")
+    says(page, "Nights was saved")
     page.get_by_label("Holiday", exact=True).fill("2031-12-25")
     press(page, "Add holiday")
     says(page, "Thu 2031-12-25")
@@ -118,6 +101,7 @@ def test_a_person_from_guided_enrolment_to_removal(staffed, page, address, tmp_p
     assert staffed.outcome(CY) == "suspended"
     page.get_by_label("PIN", exact=True).fill("2468")
     press(page, "Save")
+    says(page, "Saved.")
     press(page, "Withdraw consent")
     says(page, "They use their badge and PIN")
     go(page, "People")
@@ -126,7 +110,7 @@ def test_a_person_from_guided_enrolment_to_removal(staffed, page, address, tmp_p
     expect(page.locator("tbody tr")).to_have_count(1)
     go(page, NAME)
     press(page, "Remove")
-    says(page, "are removed")
+    says(page, "was removed")
     assert len(staffed.operator.people()) == 2
 
 
@@ -160,11 +144,11 @@ def test_a_face_that_changes_is_followed_shown_and_replaced_only_when_confirmed(
     page.locator("#files").set_input_files(tmp_path / "new.ply")
     expect(page.locator("figure")).to_have_count(1)
     press(page, "Confirm and save")
-    says(page, "The new scans do not match the old.")
+    says(page, "The new scans did not match")
     assert staffed.outcome(CY) == "no_match"
     page.get_by_label("I have checked that this is Ada").check()
     press(page, "Confirm and save")
-    says(page, "Ada is enrolled.")
+    says(page, "Ada was enrolled.")
     assert staffed.outcome(CY) == "granted"
 
 
@@ -202,6 +186,7 @@ def test_a_form_changes_only_what_was_changed_in_it_and_loses_nothing(staffed, p
     says(page, "belongs to someone else")
     page.get_by_label("Badge").fill("5")
     press(page, "Save")
+    says(page, "Saved.")
     expect(page.locator("h1")).to_contain_text("expired")
     assert [staffed.kiosk.enter("5", pin).reason for pin in ("1234", "5555")] == ["wrong_pin", "no_group"]
 
@@ -224,6 +209,7 @@ def test_a_stale_page_takes_access_away_but_gives_none_and_never_acts_on_a_names
     staffed.enrol("Di", None, badge="4", pin="1234")
     press(page, "Remove")
     says(page, "That person has been removed")
+    go(page, "People")
     go(page, "Di")
     staffed.run("change", "Di", "--long-unlock")
     press(page, "Suspend")
@@ -252,7 +238,7 @@ def test_nothing_is_done_without_a_login_a_token_and_our_own_origin(staffed, pag
     )
     assert page.request.post(unlock, form=token).url.endswith("/sign-in")
     assert [staffed.run("login", "list").stdout, staffed.run("login", "remove", "Olga").exit_code] == [
-        "olga\n",
+        "olga  admin\n",
         0,
     ]
     page.goto(f"{address}/console/")

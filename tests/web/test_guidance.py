@@ -66,7 +66,7 @@ def test_a_hint_goes_under_a_request_for_a_badge_or_a_pin(staffed, page, address
         shows(page, "Step back a little", "face")
         page.keyboard.type("0042\n")
         shows(page, "Enter your PIN", "pin")
-        expect(page.locator("#advice")).to_have_text("")
+        expect(page.locator("#advice")).to_contain_text("A badge has been read")
 
 
 def test_the_screen_is_out_of_order_only_when_no_camera_works(staffed, page, address):

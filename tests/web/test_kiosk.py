@@ -133,7 +133,7 @@ def test_digits_are_soon_forgotten_and_the_next_persons_duress_pin_is_heard(staf
     assert staffed.outcome(ADA) == "pin_needed"
 
     page.keyboard.type("007\n")  # Ada's, who then walks off
-    expect(page.locator("#advice")).to_have_text("")
+    expect(page.locator("#advice")).to_contain_text("If it is not yours, cancel")
     tap(page, *"3333", "OK")
     shows(page, "Look at the scanner", "face")
     assert staffed.outcome(BO) == "granted"

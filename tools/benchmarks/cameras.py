@@ -19,6 +19,7 @@ from tools.benchmarks.tables import head, percent, row
 from tools.benchmarks.yardstick import CAMERAS
 
 GALLERY, ENROLLED = 40, 120
+OTHER_POOL = 600  # of the second population, since its recordings are slow to make
 SIZES = (1, 5, GALLERY, 166)
 KINDS = ("neutral", "expression", "glasses")
 REAL_ROUNDS = 4  # of the yardstick's, each with an enrolment and four approaches
@@ -27,7 +28,7 @@ REAL_ROUNDS = 4  # of the yardstick's, each with an enrolment and four approache
 def cameras(bench: Bench) -> None:
     wide, narrow = (
         bench.people("wide", ICT, ENROLLED, POOL),
-        bench.people("narrow", MAKEHUMAN, ENROLLED, POOL),
+        bench.people("narrow", MAKEHUMAN, ENROLLED, OTHER_POOL),
     )
     at_a_rig = bench.people("door", ICT, ENROLLED, ENROLLED).enrolment
     shipped, left_out = bench.parameters(without_makehuman=False), bench.parameters(without_makehuman=True)
@@ -36,7 +37,7 @@ def cameras(bench: Bench) -> None:
         ("`wide`", wide, shipped, SIZES),
         ("`wide`, fused by the baseline", _by_the_baseline(bench, wide), shipped, (GALLERY,)),
         ("`wide`, enrolled on `door` scans", replace(wide, enrolment=at_a_rig), shipped, (GALLERY,)),
-        ("`wide`, left out", bench.people("wide", MAKEHUMAN, ENROLLED, POOL), left_out, SIZES),
+        ("`wide`, left out", bench.people("wide", MAKEHUMAN, ENROLLED, OTHER_POOL), left_out, SIZES),
         ("`narrow`", narrow, shipped, SIZES),
         ("`narrow`, fused by the baseline", _by_the_baseline(bench, narrow), shipped, (GALLERY,)),
         ("`narrow`, left out", narrow, left_out, SIZES),
@@ -51,10 +52,7 @@ def cameras(bench: Bench) -> None:
 
 
 def real_cameras(bench: Bench) -> None:
-    threshold = Recogniser().matcher.calibration.threshold(DEFAULT_RISK, 1)
-    head(
-        "Recordings", "As themselves", "Lowest score", "As another", f"Highest score, against {threshold:.0f}"
-    )
+    head("Recordings", "As themselves", "Least margin", "As another", "Greatest margin")
     for camera in CAMERAS:
         _real_row(
             f"Three heads, through `{camera}`", [_real_heads(bench, camera, n) for n in range(REAL_ROUNDS)]
@@ -63,22 +61,19 @@ def real_cameras(bench: Bench) -> None:
 
 
 def _real_row(title: str, datasets: list[Dataset]) -> None:
-    """Each person has a door to themselves, where no census helps."""
-    own, others, recogniser = [], [], Recogniser()
+    """Each person has a door to themselves, where no census helps. A margin is a score less its threshold."""
+    own, others = [], []
     for dataset in datasets:
-        enrolled = {
-            name: [recogniser.describe_for_enrolment(scan_in(None, path)).features.tobytes()]
-            for name, (path,) in dataset.enrolment.items()
-        }
+        doors = {name: Recogniser() for name in dataset.enrolment}
+        for name, (path,) in dataset.enrolment.items():
+            doors[name].put(0, [doors[name].describe_for_enrolment(scan_in(None, path)).features.tobytes()])
         for owner, path in dataset.probes:
-            probes = compared(path, recogniser, lambda path: scan_in(None, path))
-            for name, features in enrolled.items():
-                (own if name == owner else others).append(
-                    max(recogniser.score(each, features) for each in probes)
-                )
-    threshold = recogniser.matcher.calibration.threshold(DEFAULT_RISK, 1)
-    passed = [f"{sum(score >= threshold for score in scores)} of {len(scores)}" for scores in (own, others)]
-    row(title, passed[0], f"{min(own):.0f}", *((passed[1], f"{max(others):.0f}") if others else ("", "")))
+            probes = compared(path, doors[owner], lambda path: scan_in(None, path))
+            for name, door in doors.items():
+                margins = (door.verify(each, 0, DEFAULT_RISK).nearest.margin for each in probes)
+                (own if name == owner else others).append(max(margins))
+    passed = [f"{sum(margin >= 0 for margin in margins)} of {len(margins)}" for margins in (own, others)]
+    row(title, passed[0], f"{min(own):+.0f}", *((passed[1], f"{max(others):+.0f}") if others else ("", "")))
 
 
 def _by_the_baseline(bench: Bench, recordings: Dataset) -> Dataset:

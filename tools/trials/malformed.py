@@ -11,6 +11,7 @@ import zmq
 
 from appliance.protocol import wire
 from appliance.reasons import Reason
+from appliance.sim.frames import scan_of
 from tools.trials import rig
 from tools.trials.rig import MEMBER, STRANGER, Report
 
@@ -100,7 +101,7 @@ def _frames(line: zmq.Socket[bytes], rng: np.random.Generator) -> Iterator[list[
 
 def _mesh(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     if rng.random() < 0.03:
-        scan = rig.scan_of(STRANGER, 1)
+        scan = scan_of(STRANGER, 1)
         vertices, faces = scan.vertices.copy(), scan.faces.copy()
     else:
         vertices = rng.normal(0, 10 ** rng.uniform(-3, 4, 3), (int(10 ** rng.uniform(0, 3.3)), 3)).astype(

@@ -14,12 +14,12 @@ def worker(rounds: int, rng: np.random.Generator) -> Report:
     with rig.staffed() as site:
         for hung in [False, True] * rounds:
             rig.unlocks(site)
-            rig.signal_worker(site, signal.SIGSTOP)
+            site.signal_worker(signal.SIGSTOP)
             with site.scanner.attempt() as attempt:
                 attempt.send(rig.frame_of(MEMBER), time.monotonic(), last=True)
                 if not hung:
                     time.sleep(rng.uniform(0.1, 0.3))
-                    rig.signal_worker(site, signal.SIGKILL)
+                    site.signal_worker(signal.SIGKILL)
                 report.require(not attempt.decision().granted, "that scan is denied")
             denied_s = time.monotonic()
             report.require(not rig.unlocks(site), "that scan does not unlock")

@@ -153,7 +153,9 @@ class Admit:
     claim: Claim
     match: Verdict
     fresh_until_s: float
-    unasked_pin: str | None = None  # it may be someone else's, so it can raise a duress alarm and no more
+    unasked_pins: frozenset[str] = (
+        frozenset()
+    )  # they may be someone else's, so they can only raise a duress alarm
 
 
 @dataclass(frozen=True)
@@ -167,7 +169,7 @@ class Decided:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Respond:
     """An effect that replies to a scanner or a kiosk program."""
 
     request: object
@@ -191,4 +193,4 @@ class LogDenial:
 Work = CheckClaim | OfferToCapture | Judge | Admit
 WorkDone = ClaimChecked | CaptureAnswered | Judged | Decided
 Event = SteppedUp | FrameCame | Left | ClaimMade | BadgeShown | KeyPressed | TimePassed | Stopping | WorkDone
-Effect = Work | Answer | Announce | LogDenial
+Effect = Work | Respond | Announce | LogDenial

@@ -7,6 +7,16 @@ Key = Literal["0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "pin", "back", "
 
 LEAST_DIGITS, MOST_DIGITS = 4, 12
 UNTOUCHED_S = 6.0  # after this long with no key, all that it holds is forgotten
+_PAUSE_S = 1.5  # digits after a longer pause may be the next person's
+_HEEDED_S = 15.0
+
+
+@dataclass(frozen=True)
+class TypedPins:
+    """What was last typed, whether or not it was entered. It can raise a duress alarm, and nothing else."""
+
+    pins: frozenset[str] = field(repr=False)
+    until_s: float
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,7 @@ class Keypad:
     badge: str | None = None
     digits: str = field(default="", repr=False)
     waits_for_badge: bool = False
+    before_pause: int = 0  # how many of the digits came before the last pause
 
     @property
     def until_s(self) -> float:
@@ -30,7 +41,17 @@ class Keypad:
         """What has been typed, if it is long enough."""
         return self.digits if len(self.digits) >= LEAST_DIGITS else None
 
+    @property
+    def typed(self) -> TypedPins:
+        pins = (self.digits, self.digits[self.before_pause :])
+        return TypedPins(
+            frozenset(pin for pin in pins if len(pin) >= LEAST_DIGITS), self.touched_s + _HEEDED_S
+        )
+
     def after(self, key: Key, now_s: float) -> "Keypad":
         digits = "" if self.waits_for_badge else self.digits
+        before_pause = (
+            len(digits) if now_s > self.touched_s + _PAUSE_S else min(self.before_pause, len(digits))
+        )
         digits = digits[:-1] if key == "back" else digits + key if key.isdigit() else digits
-        return Keypad(now_s, self.badge, digits[:MOST_DIGITS])
+        return Keypad(now_s, self.badge, digits[:MOST_DIGITS], before_pause=before_pause)

@@ -77,17 +77,20 @@ _WORTH_ANOTHER_TRY = {
 def screen_of(state: State, condition: Condition, mode: Asks, hint: Hint, captured: float | None) -> Screen:
     """Choose the screen. The priority is alarm, welcome, fault; the keypad works beside any of them."""
     keypad, progress = state.keypad, None
-    about_claim = _BADGE_READ if state.claim and state.claim.claim.badge is not None else ""
+    has_badge = (state.claim and state.claim.claim.badge is not None) or (keypad and keypad.badge)
+    about_claim = _BADGE_READ if has_badge else ""
     if condition in _ALARMS:
         words = _ALARMS[condition]
     elif state.message and (state.is_welcoming or condition not in _FAULTS):
         sign, title, advice = _said(state.message, mode)
-        words = (sign, title, advice or about_claim)
+        words = (sign, title, about_claim if keypad and keypad.badge else advice or about_claim)
     elif condition in _FAULTS:
         words = _FAULTS[condition]
     elif keypad:
         words = (
-            ("badge", "Now show your badge", "") if keypad.waits_for_badge else ("pin", "Enter your PIN", "")
+            ("badge", "Now show your badge", "")
+            if keypad.waits_for_badge
+            else ("pin", "Enter your PIN", about_claim)
         )
     elif state.claim:
         words = ("face", _HINTS.get(hint, _LOOK), about_claim)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from appliance.access.entry.attempt import Attempt
 from appliance.access.entry.events import CheckClaim, ClaimMade, FrameCame, Left, Result, Work
-from appliance.access.entry.keypad import Keypad
+from appliance.access.entry.keypad import Keypad, TypedPins
 from appliance.access.rules import Claim
 from appliance.reasons import Reason
 
@@ -44,6 +44,7 @@ class State:
     work: tuple[Work, AttemptKey] | None = None
     keypad: Keypad | None = None
     message: Message | None = None
+    typed: TypedPins | None = None
 
     @property
     def claim(self) -> Attempt | None:
@@ -64,12 +65,13 @@ class State:
         return replace(
             self,
             keypad=keypad,
+            typed=self.typed if self.typed and now_s < self.typed.until_s else None,
             message=self.message if self.message and now_s < self.message.until_s else None,
         )
 
     def next_change_s(self, now_s: float) -> float:
         """When the machine must next be told that time has passed."""
-        times_s = [each.until_s for each in (self.keypad, self.message) if each]
+        times_s = [each.until_s for each in (self.keypad, self.message, self.typed) if each]
         if not self.work:
             times_s += [each.until_s for each in self.attempts.values() if not each.over]
             frames = (each for each in self.waiting if isinstance(each, FrameCame))

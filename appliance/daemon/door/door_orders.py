@@ -1,8 +1,10 @@
 """Unlocks and modes that need no identification: the operator's orders and scheduled free passage."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from appliance.access.door import Door
 from appliance.access.freshness import believed_s, require_fresh
@@ -46,19 +48,29 @@ class DoorOrders:
         self._marking = asyncio.Lock()
         self._marked = lock.status.mode is DoorMode.LOCKDOWN  # whether the marker file is known to exist
 
-    async def unlock(self, order: Unlock) -> DoorStatus:
+    async def unlock(self, order: Unlock, *, even_in_lockdown: bool) -> DoorStatus:
+        def require_no_lockdown(status: DoorStatus) -> DoorStatus:
+            if status.mode is DoorMode.LOCKDOWN and not even_in_lockdown:
+                raise Refusal(Reason.NOT_ALLOWED, "in a lockdown, only a guard or an admin may unlock")
+            return status
+
+        require_no_lockdown(self._lock.status)
         until_s = await self._log_unlock("once", order)
-        return await asyncio.wrap_future(self._lock.unlock(Door.released, until_s))
+        step = Door.released if even_in_lockdown else partial(Door.granted, long=False)
+        return require_no_lockdown(await asyncio.wrap_future(self._lock.unlock(step, until_s)))
 
     async def set_mode(self, order: SetMode) -> DoorStatus:
-        def hold(door: Door, _: float) -> Door:
-            return door.in_mode(order.mode) if self._last_mode_order is order else door
+        def hold(door: Door, now_s: float) -> Door:
+            return (
+                door.held_until(now_s + (order.for_s or math.inf)) if self._last_mode_order is order else door
+            )
 
         if order.mode is not DoorMode.LOCKDOWN:  # a lockdown is obeyed however late it comes
             self._fresh_until_s(order.sent_s)
         self._last_mode_order = order  # so that a hold which waits for the log cannot undo a later lockdown
         if order.mode is DoorMode.HOLD_OPEN:
-            done = self._lock.unlock(hold, await self._log_unlock("held open", order))
+            length = f" for {order.for_s / 60:.4g} min" if order.for_s else ""
+            done = self._lock.unlock(hold, await self._log_unlock(f"held open{length}", order))
         else:
             done = self._lock.adjust(lambda door, _: door.in_mode(order.mode))
         try:
@@ -70,6 +82,7 @@ class DoorOrders:
         """Keep the door unlocked in its free-passage hours, and obey a new lockdown marker file."""
         while True:
             await self._obey_new_mark()
+            await self._end_finished_hold()
             free = False
             with suppress(Refusal):
                 if free := await self._is_free():
@@ -77,6 +90,16 @@ class DoorOrders:
             if not free and self._clock() < self._lock.door.free_until_s:
                 self._lock.adjust(Door.free_until)
             await asyncio.sleep(_LOOK_S)
+
+    async def _end_finished_hold(self) -> None:
+        """The lock's thread has locked the door on time. This puts the mode back, and logs that."""
+
+        def end(door: Door, now_s: float) -> Door:
+            return door.in_mode(DoorMode.NORMAL) if door.hold_is_over(now_s) else door
+
+        if self._lock.door.hold_is_over(self._clock()):
+            status = await asyncio.wrap_future(self._lock.adjust(end))
+            self._store_thread.note(EventKind.MODE_SET, detail=status.mode)
 
     async def _obey_new_mark(self) -> None:
         """Lock down if a marker file has appeared.

@@ -53,9 +53,9 @@ class Admission:
         """Admit or deny a matched person. Someone with no face has no `scan`, and is known by their badge."""
         claim, match = work.claim, work.match
         try:
-            if work.unasked_pin:
+            for pin in work.unasked_pins:
                 await self._pins.heed_duress(
-                    work.unasked_pin, await self._store_thread.do(partial(_still_enrolled, match))
+                    pin, await self._store_thread.do(partial(_still_enrolled, match))
                 )
             pins = None if claim.pin is None else await self._check_pin(claim.pin, match)
             # If the door asks for a PIN, a face alone (as at a kiosk) must not reset the count of wrong PINs.
@@ -77,6 +77,26 @@ class Admission:
             self._learner.offer(person.id, scan)
         return Result(Reason.GRANTED, over=True, name=person.name)
 
+    async def foresee(self, person_id: int) -> tuple[Reason, str]:
+        """What would happen if this person came now with all that they have, and were recognised."""
+
+        def check(store: Store) -> None:
+            self._require_allowed(person, store)
+            if not (person.has_a_way_in or person.awaits_face):
+                raise Refusal(Reason.INCOMPLETE)
+            require_shown(Claim(person.badge, pin="" if person.has_pin else None), mode, person)
+            self._require_openable(person)
+
+        mode = self._settings.config.door.mode
+        person = await self._store_thread.do(lambda store: store.people.get(person_id).person)
+        try:
+            await self._store_thread.do(check)
+            await self._tries.load()
+            self._tries.require_no_wait(person_id)
+        except Refusal as refusal:
+            return refusal.reason, refusal.detail
+        return Reason.GRANTED, ""
+
     async def log_denial(self, verdict: Verdict) -> None:
         try:
             await self._store_thread.do(partial(_log_denial, verdict))
@@ -96,8 +116,6 @@ class Admission:
 
         Returns the person, and whether the door may learn from this entry.
         """
-        if self._settings.fault:
-            raise Refusal(Reason.CONFIG_FAULT)
         config, record = self._settings.config, _still_enrolled(match, store)
         person, now = record.person, store.clock.now()
         if claim.badge not in (None, person.badge):
@@ -105,11 +123,10 @@ class Admission:
         if pins not in (None, record.pins):
             raise Refusal(Reason.WRONG_PIN, "it was changed while it was checked")
         require_shown(claim, config.door.mode, person)
-        require_allowed(
-            person, store.timetable.get(), now.astimezone(config.site.time_zone), store.clock_doubt()
-        )
+        self._require_allowed(person, store)
         if claim.opens:
             self._require_openable(person)
+            record = record.with_use(last_entry=now)
         may_learn = False
         if nearest := match.nearest:
             may_learn = may_keep(person, now) and is_clear(nearest.margin, record.use.margins)
@@ -120,6 +137,12 @@ class Admission:
         )
         _log(kind, replace(match, reason=reason), store)
         return person, may_learn
+
+    def _require_allowed(self, person: Person, store: Store) -> None:
+        if self._settings.fault:
+            raise Refusal(Reason.CONFIG_FAULT)
+        local = store.clock.now().astimezone(self._settings.config.site.time_zone)
+        require_allowed(person, store.timetable.get(), local, store.clock_doubt())
 
     def _require_openable(self, person: Person) -> None:
         if self._lock.status.mode is DoorMode.LOCKDOWN:

@@ -1,8 +1,7 @@
-"""Who is at the door: looks up a badge or a name, and has the worker compare the face."""
+"""Who is at the door: has the worker compare the face with the claimed person, or with everyone."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from appliance.access.entry.attempt import risk_per_frame
 from appliance.access.entry.events import CheckClaim, ClaimChecked, Judge
@@ -11,16 +10,15 @@ from appliance.access.passing import PassersBy
 from appliance.access.records import Person
 from appliance.access.rules import Claim, require_shown
 from appliance.access.stretched_scans import StretchedScans
+from appliance.daemon.entry.badge_check import BadgeCheck
 from appliance.daemon.entry.failed_tries import FailedTries
 from appliance.daemon.entry.pin_check import PinCheck
 from appliance.daemon.settings import Settings
-from appliance.daemon.store_thread import StoreThread
 from appliance.daemon.worker.jobs import Recognise
 from appliance.daemon.worker.manager import Worker
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
 from appliance.recognition.verdict import Verdict
-from appliance.store.database import Store
 from appliance.store.person_record import Record
 
 
@@ -29,7 +27,7 @@ class Identification:
     """The checker of claims and faces. It admits nobody, and also detects a wrong zone or scale."""
 
     _settings: Settings
-    _store_thread: StoreThread
+    _badges: BadgeCheck
     _worker: Worker
     _tries: FailedTries
     _pins: PinCheck
@@ -41,7 +39,7 @@ class Identification:
         record = None
         try:
             require_fresh(work.fresh_until_s, self._clock())
-            record = await self._claimant(work.claim)
+            record = await self._badges.claimant(work.claim)
             await self._require_ready(work.claim, record, is_first_try=True)
         except Refusal as refusal:
             refused = _refused(refusal, record)
@@ -51,7 +49,7 @@ class Identification:
     async def judge(self, work: Judge, scan: RawScan, is_repeat: bool) -> Verdict:
         record = None
         try:
-            record = await self._claimant(work.claim)
+            record = await self._badges.claimant(work.claim)
             await self._require_ready(work.claim, record, is_first_try=work.is_first_try)
             if is_repeat:
                 raise Refusal(Reason.REPEATED)
@@ -60,18 +58,6 @@ class Identification:
             verdict = _refused(refusal, record)
         self.passers_by.saw(verdict, self._settings.config.scanner.zone, work.frame.approach)
         return verdict
-
-    async def _claimant(self, claim: Claim) -> Record | None:
-        """Whom to compare a face with, or `None` for everyone. Raises `Refusal` if they are not known."""
-        await self._tries.load()
-        if not (claim.names_someone or self._store_thread.fault):  # report a faulty store at once
-            return None
-        try:
-            return await self._store_thread.do(partial(_look_up, claim))
-        except Refusal as refusal:
-            if refusal.reason is Reason.UNKNOWN_BADGE:
-                self._tries.guessed()
-            raise
 
     async def _require_ready(self, claim: Claim, record: Record | None, *, is_first_try: bool) -> None:
         """Raises `Refusal` if nothing is to be compared yet."""
@@ -102,18 +88,6 @@ class Identification:
         ):  # count it now, or attempts left open would never count
             await self._tries.failed(claimed)
         return replace(verdict, person=claimed)
-
-
-def _look_up(claim: Claim, store: Store) -> Record | None:
-    if claim.name is not None:
-        if record := store.people.with_name(claim.name):
-            return record
-        raise Refusal(Reason.UNKNOWN_PERSON)
-    if claim.badge is not None:
-        if record := store.people.with_badge(claim.badge):
-            return record
-        raise Refusal(Reason.UNKNOWN_BADGE)
-    return None
 
 
 def _refused(refusal: Refusal, claimant: Record | None) -> Verdict:

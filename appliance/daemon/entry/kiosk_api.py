@@ -7,7 +7,7 @@ from appliance.access.freshness import believed_s
 from appliance.access.identity import tidy_badge
 from appliance.access.rate import Rate
 from appliance.access.rules import Claim, claim_of
-from appliance.daemon.entry.runner import Request, Runner
+from appliance.daemon.entry.runner import PendingRequest, Runner
 from appliance.daemon.entry.screen_feed import ScreenFeed
 from appliance.daemon.settings import Settings
 from appliance.protocol import messages
@@ -56,7 +56,7 @@ class KioskApi:
         return messages.Done()
 
     async def _claim(self, claim: Claim, timeout_s: float, sent_s: float) -> Decision:
-        request = Request()
+        request = PendingRequest()
         self._runner.tell(e.ClaimMade(request, claim, self._clock(), timeout_s, self._fresh_until_s(sent_s)))
         return await request.answer
 

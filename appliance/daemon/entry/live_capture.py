@@ -105,9 +105,8 @@ class LiveCapture:
         if not (running and self.is_capturing):
             return CaptureAnswered(Reason.ENROLLING, is_theirs)
         try:
-            if is_repeat and not (
-                was_theirs and header.fused == "turn"
-            ):  # a brief turn may equal its preview
+            # After a very short turn of the head, the final scan can be the same as the one sent just before.
+            if is_repeat and not (was_theirs and header.fused == "turn"):
                 raise Refusal(Reason.REPEATED)
             if await self._is_enrolled_as_another(running, scan):
                 running.taken = [each for each in running.taken if each.approach != frame.approach]

@@ -19,14 +19,14 @@ from appliance.reasons import Reason
 
 
 @dataclass(eq=False)
-class Request:
+class PendingRequest:
     """A message that waits for its answer."""
 
     answer: asyncio.Future[Decision] = field(default_factory=asyncio.Future)
 
 
 @dataclass(eq=False, kw_only=True)
-class FrameRequest(Request):
+class FrameRequest(PendingRequest):
     """A frame that waits for its answer, with its scan."""
 
     header: Frame
@@ -95,8 +95,8 @@ class Runner:
                 await self._admission.log_denial(verdict)
             case e.Announce(result):
                 self._stream.publish(_decision(result))
-            case e.Answer(request, result):
-                assert isinstance(request, Request)
+            case e.Respond(request, result):
+                assert isinstance(request, PendingRequest)
                 if not request.answer.done():
                     request.answer.set_result(_decision(result))
         return None

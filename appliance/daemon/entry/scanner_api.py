@@ -11,7 +11,7 @@ from appliance.daemon.entry.camera_reports import CameraReports
 from appliance.daemon.entry.failed_tries import FailedTries
 from appliance.daemon.entry.live_capture import LiveCapture
 from appliance.daemon.entry.repeated_frames import RecentFrames
-from appliance.daemon.entry.runner import FrameRequest, Request, Runner
+from appliance.daemon.entry.runner import FrameRequest, PendingRequest, Runner
 from appliance.protocol.messages import (
     Begin,
     Begun,
@@ -59,7 +59,7 @@ class ScannerApi:
             case Frame():
                 return await self._take(request, scans[0])
             case End(token):
-                self._runner.tell(e.Left(waiting := Request(), token))
+                self._runner.tell(e.Left(waiting := PendingRequest(), token))
                 return await waiting.answer
             case CameraReport():
                 return self._reports.take(request)

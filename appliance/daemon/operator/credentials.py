@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from appliance.access.identity import tidy_name
+from appliance.access.roles import Role
 from appliance.config.schema import StoreConfig
 from appliance.errors import SetupError
 from appliance.keys.folder import Keys
 from appliance.keys.logins import Logins, login_name
 from appliance.keys.pairings import Pairings
 from appliance.protocol import messages
-from appliance.protocol.messages import CredentialChange, Login, Names
+from appliance.protocol.messages import CredentialChange, Login, LoginList, Names
 from appliance.reasons import Reason, Refusal
 from appliance.system.reserve import using_reserve
 
@@ -28,13 +29,15 @@ class Credentials:
     def change(self, order: CredentialChange) -> Names:
         """Apply the change, and return the name as it is stored."""
         is_login = isinstance(order, messages.SetLogin | messages.RemoveLogin)
+        if order.login and _gives_up_admin(order, order.login):  # so the console always keeps an admin
+            raise Refusal(Reason.NOT_ALLOWED, "only another admin can remove it or change its role")
         with (
             _refusing(Reason.BAD_LOGIN if is_login else Reason.BAD_PAIRING),
             using_reserve(self._config.path),
         ):
             match order:
                 case messages.SetLogin():
-                    self._logins.set_password(name := login_name(tidy_name(order.name)), order.password)
+                    self._logins.set(name := login_name(tidy_name(order.name)), order.password, order.role)
                 case messages.RemoveLogin():
                     self._logins.remove(name := login_name(order.name))
                 case messages.PairScanner():
@@ -43,24 +46,23 @@ class Credentials:
                     name = self._pairings.remove(order.name)
         return Names([name])
 
-    def login_names(self) -> Names:
+    def list_logins(self) -> LoginList:
         with _refusing(Reason.BAD_LOGIN):
-            return Names(sorted(self._logins.read()))
+            roles = {name: account.role for name, account in sorted(self._logins.read().items())}
+        return LoginList(list(roles), roles)
 
     def sign_in(self, name: str, password: str) -> Login:
         """Check a password, which is slow on purpose."""
         with _refusing(Reason.BAD_LOGIN):
-            if stamp := self._logins.check(name, password):
-                return Login(login_name(name), stamp)
+            if account := self._logins.check(name, password):
+                return Login(login_name(name), account.stamp, account.role)
         raise Refusal(Reason.WRONG_PASSWORD)
 
-    def asker(self, order: messages.Order) -> str:
-        """Who asks, for the log. An order from the console is refused once its login has ended."""
-        if not order.login:
-            return order.by
+    def as_it_now_is(self, login: Login) -> Login:
+        """With its current role. It is refused once it has been removed, or given a new password."""
         with _refusing(Reason.BAD_LOGIN):
-            if self._logins.stamp_of(order.login.name) == order.login.stamp:
-                return f"{order.login.name} (console)"
+            if (account := self._logins.read().get(login.name)) and account.stamp == login.stamp:
+                return Login(login.name, login.stamp, account.role)
         raise Refusal(Reason.SIGNED_OUT)
 
     @property
@@ -70,6 +72,19 @@ class Credentials:
     @property
     def _pairings(self) -> Pairings:
         return Pairings(Keys(self._config.keys))
+
+
+def login_change(name: str, order: messages.SetLogin | messages.RemoveLogin) -> str:
+    """For the log."""
+    if isinstance(order, messages.RemoveLogin):
+        return f"{name} is removed"
+    facts = (order.password and "a new password", order.role and f"the role {order.role}")
+    return f"{name} has {' and '.join(filter(None, facts)) or 'not changed'}"
+
+
+def _gives_up_admin(order: CredentialChange, own: Login) -> bool:
+    demotes = isinstance(order, messages.SetLogin) and order.role not in (None, Role.ADMIN)
+    return (demotes or isinstance(order, messages.RemoveLogin)) and login_name(order.name) == own.name
 
 
 @contextmanager

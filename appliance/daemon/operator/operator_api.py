@@ -8,23 +8,29 @@ from functools import partial
 from msgspec import structs
 
 from appliance.access.records import DoorMode, EventKind
+from appliance.access.roles import Right
 from appliance.access.times import parse_time
 from appliance.daemon.door.door_orders import DoorOrders
 from appliance.daemon.door.lock_thread import LockThread
+from appliance.daemon.entry.admission import Admission
+from appliance.daemon.entry.badge_check import BadgeCheck
 from appliance.daemon.entry.camera_reports import CameraReports
 from appliance.daemon.entry.failed_tries import FailedTries
 from appliance.daemon.entry.live_capture import LiveCapture
 from appliance.daemon.health import HealthCheck
 from appliance.daemon.operator import reading
+from appliance.daemon.operator.alerts import acknowledge, read_alerts
 from appliance.daemon.operator.automatic_backups import AutomaticBackups
-from appliance.daemon.operator.credentials import Credentials
+from appliance.daemon.operator.credentials import Credentials, login_change
 from appliance.daemon.operator.people_api import PeopleApi
+from appliance.daemon.operator.permissions import require_right
 from appliance.daemon.operator.retention import Retention
 from appliance.daemon.operator.timetable_changes import set_timetable
 from appliance.daemon.settings import Settings
 from appliance.daemon.store_thread import StoreThread
 from appliance.daemon.transport.tcp_scanners import TcpScanners
 from appliance.errors import SetupError
+from appliance.keys.logins import login_name
 from appliance.protocol import messages
 from appliance.protocol.messages import Reply
 from appliance.protocol.wire import RawScan
@@ -35,6 +41,7 @@ from appliance.system.files import set_mark
 # These are never refused as busy: they operate the door, or may take access away.
 URGENT = (
     *(messages.Status, messages.Unlock, messages.SetMode, messages.Reload, messages.CheckLogin),
+    *(messages.ReadAlerts, messages.SignOut),
     *(messages.Change, messages.Withdraw, messages.ForgetEntries, messages.Remove),
     *(messages.RemoveLogin, messages.RevokeScanner),
 )
@@ -55,9 +62,14 @@ class OperatorApi:
     _backups: AutomaticBackups
     _tries: FailedTries
     _reports: CameraReports
+    _admission: Admission
+    _badges: BadgeCheck
 
     async def answer(self, order: messages.OperatorRequest, scans: Sequence[RawScan]) -> Reply:
-        order = structs.replace(order, by=self._credentials.asker(order))
+        if order.login:  # otherwise it is from a user of the board, who may do everything
+            login = self._credentials.as_it_now_is(order.login)
+            require_right(login.role, order)
+            order = structs.replace(order, by=f"{login.name} (console)", login=login)
         try:
             return await self._carry_out(order, scans)
         finally:
@@ -78,6 +90,12 @@ class OperatorApi:
                 return await self._change_person(order, scans)
             case messages.ListPeople():
                 return await in_store(partial(reading.list_people, order))
+            case messages.CheckAccess():
+                return messages.Access(*await self._admission.foresee(order.id))
+            case messages.ReadLastSync():
+                return await in_store(lambda store: messages.LastSync(*store.synced.get()))
+            case messages.NoteSync():
+                return await in_store(partial(_note_sync, order))
             case messages.Export():
                 return await in_store(partial(reading.export, order))
             case messages.FindFormer(names):
@@ -98,7 +116,14 @@ class OperatorApi:
             case messages.ListCameras():
                 return messages.CameraList(self._reports.cameras)
             case messages.Unlock():
-                return await self._door_orders.unlock(order)
+                may_override = not order.login or order.login.role.may(Right.RUN_DOOR)
+                return await self._door_orders.unlock(order, even_in_lockdown=may_override)
+            case messages.ReadAlerts():
+                return await in_store(lambda store: read_alerts(self._store_thread.unlogged, store))
+            case messages.Acknowledge():
+                return await in_store(partial(acknowledge, order))
+            case messages.ListUnknownBadges():
+                return messages.Names(list(self._badges.unknown))
             case messages.SetMode():
                 return await self._door_orders.set_mode(order)
             case messages.SetClock():
@@ -114,9 +139,12 @@ class OperatorApi:
             case messages.SignIn():
                 return await self._sign_in(order)
             case messages.CheckLogin():
+                return order.login or messages.Done()
+            case messages.SignOut():
+                self._store_thread.note(EventKind.LOGIN, detail="signed out", by=order.by)
                 return messages.Done()
             case messages.ListLogins():
-                return self._credentials.login_names()
+                return self._credentials.list_logins()
             case _:
                 return await self._change_credentials(order)
 
@@ -138,7 +166,14 @@ class OperatorApi:
         return None if who is None else await self._store_thread.do(lambda store: store.people.id_of(who))
 
     async def _sign_in(self, order: messages.SignIn) -> messages.Login:
-        login = await asyncio.to_thread(self._credentials.sign_in, order.name, order.password)
+        try:
+            login = await asyncio.to_thread(self._credentials.sign_in, order.name, order.password)
+        except Refusal as refusal:
+            # Text that is no login's name is not logged, since it may be a password in the wrong field.
+            is_known = (name := login_name(order.name)) in self._credentials.list_logins().names
+            detail = f"for {name if is_known else 'an unknown name'}, from {order.address}"
+            self._store_thread.note(EventKind.LOGIN, refusal.reason, detail)
+            raise
         self._store_thread.note(
             EventKind.LOGIN, detail=f"signed in from {order.address}", by=f"{login.name} (console)"
         )
@@ -149,8 +184,9 @@ class OperatorApi:
         if isinstance(order, messages.PairScanner | messages.RevokeScanner):
             await self._network.reload(order.by)
         else:
-            what = "has a new password" if isinstance(order, messages.SetLogin) else "is removed"
-            self._store_thread.note(EventKind.LOGIN, detail=f"{changed.names[0]} {what}", by=order.by)
+            self._store_thread.note(
+                EventKind.LOGIN, detail=login_change(changed.names[0], order), by=order.by
+            )
         return changed
 
     async def _reload(self, by: str) -> messages.Reloaded:
@@ -184,6 +220,12 @@ class OperatorApi:
         )
         store.log.add(EventKind.CLOCK_SET, detail=f"from {before:%F %T %Z}", by=order.by)
         Retention(store, self._settings.config).follow_new_time()
+
+
+def _note_sync(order: messages.NoteSync, store: Store) -> messages.LastSync:
+    store.synced.put([dated := min(order.dated, store.clock.now())])  # a future date would block later files
+    store.log.add(EventKind.ROSTER_SYNCED, detail=order.detail, by=order.by)
+    return messages.LastSync(dated)
 
 
 def _may_take_access_away(order: messages.OperatorRequest) -> bool:

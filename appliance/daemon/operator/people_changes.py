@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from appliance.access.cards import card_of
 from appliance.access.changing_faces import enrolment_in
-from appliance.access.identity import tidy_badge, tidy_consent, tidy_name
+from appliance.access.identity import name_key, tidy_badge, tidy_consent, tidy_name
+from appliance.access.managed import after_change
 from appliance.access.pin_change import PinChange
 from appliance.access.pins import Pins
 from appliance.access.records import DEFAULT_GROUP, EventKind, Person
@@ -64,8 +65,7 @@ class PeopleChanges:
             case Enrol():
                 return self._enrol(order, prepared)
             case Change():
-                prepared.problems.raise_any()
-                person = self._change(order, prepared.pins)
+                person = self._change(order, prepared)
             case messages.ForgetEntries():
                 person = KeptEntries(self.store, self.by).forget(people.get(whom(order)), order.times)
             case messages.Withdraw():
@@ -88,16 +88,22 @@ class PeopleChanges:
         self.store.people.delete(person_id)
         self._log(EventKind.REMOVED, person_id, why)
 
-    def _change(self, order: Change, pins: PinChange | None) -> Person:
-        record, problems = self.store.people.get(whom(order)), Problems()
+    def _change(self, order: Change, prepared: Prepared) -> Person:
+        record, problems, pins = self.store.people.get(whom(order)), prepared.problems, prepared.pins
         if order.rename is not None or not order.terms.only_takes_away:
             _require_unchanged(record, order.revision)
         if order.rename is not None:
-            record = record.with_person(name=tidy_name(order.rename))
-        record = self._on_terms(record, order.terms, pins.applied_to(record.pins) if pins else None, problems)
+            with problems.noted():
+                record = self._under_name(record, order.rename, order)
+        new_pins = pins.applied_to(record.pins) if pins else None
+        record = self._on_terms(record, order.terms, new_pins, problems, order.roster_id)
         problems.raise_any()
         record = self.store.people.put(record)
-        self._log(EventKind.CHANGED, record.person.id, _named(order.terms, ["name"] * bool(order.rename)))
+        self._log(
+            EventKind.CHANGED,
+            record.person.id,
+            _named(order.terms, ["name"] * bool(order.rename)) or "adopted",
+        )
         if not record.person.learn_from_entries or record.person.needs_badge:
             return KeptEntries(self.store, self.by).forget(record)
         return record.person
@@ -126,22 +132,28 @@ class PeopleChanges:
         if order.mode is EnrolMode.NEW:
             terms = replace(terms, groups=(DEFAULT_GROUP,)) if terms.groups is UNSET else terms
             with problems.noted():
-                record = record.with_person(name=tidy_name(order.name))
+                record = self._under_name(record, order.name, order)
+            with problems.noted():
+                self._require_never_removed(order)
         else:
             _require_unchanged(record := self.store.people.get(whom(order)), order.revision)
-        if scans:
+        if order.mode is EnrolMode.NEW and order.awaits_face and not scans:
+            record = record.with_person(awaits_face=True)
+        if scans or (record.person.awaits_face and order.consent is not None):
             with problems.noted():
                 consent = tidy_consent(record.person.consent if order.consent is None else order.consent)
                 consented = record.person.consented if order.consent is None else order.consented or now
                 record = record.with_person(consent=consent, consented=consented)
+        if scans:
             with problems.noted():
                 if (total := scans + record.person.scans * (order.mode is EnrolMode.ADD)) > MAX_CAPTURES:
                     raise Refusal(Reason.TOO_MANY_SCANS, f"{total} in all, and the limit is {MAX_CAPTURES}")
-                record = record.with_person(scans=total)
+                record = record.with_person(scans=total, awaits_face=False)
         pins = prepared.pins.applied_to(record.pins) if prepared.pins else order.pins
-        record = self._on_terms(record, terms, pins, problems)
+        record = self._on_terms(record, terms, pins, problems, order.roster_id)
         problems.raise_any()
-        if not scans and not (order.mode is EnrolMode.NEW and record.person.has_a_way_in):
+        may_lack_scans = record.person.has_a_way_in or order.awaits_face or order.roster_id is not None
+        if not scans and not (order.mode is EnrolMode.NEW and may_lack_scans):
             raise Refusal(Reason.INCOMPLETE, "give scans, or for a new person without them a badge and a PIN")
         return record.with_use(last_used=now, used_s=self.store.clock.age_s(), margins=())
 
@@ -155,21 +167,51 @@ class PeopleChanges:
         if not lookalike:
             raise Refusal(Reason.ALREADY_ENROLLED, ", ".join(twin.name for twin in twins))
         for twin in twins:
-            self._change(Change(twin.name, Terms(needs_badge=True), id=twin.id), None)
+            self._change(Change(twin.name, Terms(needs_badge=True), id=twin.id), Prepared())
         record = self._on_terms(record, Terms(needs_badge=True), None, problems := Problems())
         problems.raise_any()
         return record
 
-    def _on_terms(self, record: Record, terms: Terms, pins: Pins | None, problems: Problems) -> Record:
+    def _under_name(self, record: Record, typed: str, order: Enrol | Change) -> Record:
+        """Another person's name may be given only by the roster, or if the operator confirms it."""
+        people, name = self.store.people, tidy_name(typed)
+        may_share = (
+            order.namesake or order.roster_id is not None or name_key(name) == name_key(record.person.name)
+        )
+        if not may_share and (others := people.ids_named(name)):
+            raise Refusal(Reason.NAME_TAKEN, people.name_of(others[0]) or name)
+        return record.with_person(name=name)
+
+    def _require_never_removed(self, order: Enrol) -> None:
+        """A roster may be stale, so it does not bring back someone who was removed."""
+        if order.roster_id is None:
+            return
+        people = self.store.people
+        badge = order.terms.badge if isinstance(order.terms.badge, str) else None
+        if people.was_removed_from_roster(order.roster_id, order.name, badge):
+            raise Refusal(Reason.REMOVED_PERSON)
+        if people.is_former_name(order.name, unless_managed=True):
+            raise Refusal(Reason.REMOVED_PERSON, "or someone of that name was removed or renamed")
+
+    def _on_terms(
+        self,
+        record: Record,
+        terms: Terms,
+        pins: Pins | None,
+        problems: Problems,
+        roster_id: str | None = None,
+    ) -> Record:
         """Apply `terms`, noting problems. `pins` are the person's, with the changes in `terms` hashed."""
         people, person = self.store.people, record.person
-        with problems.noted():
-            if (namesake := people.with_name(person.name)) and namesake.person.id != person.id:
-                raise Refusal(Reason.NAME_TAKEN, namesake.person.name)
+        if roster_id is not None:
+            holder = people.with_roster_id(roster_id)
+            if (holder.person.id != person.id) if holder else person.roster:
+                raise Refusal(Reason.STALE, "the roster id is someone else's, or they have another")
         with problems.noted():
             person = on_terms(person, terms, self.store.timetable.get(), self.config.site.time_zone)
         with problems.noted():
             self._require_free(terms.badge, person.id)
+        person = replace(person, roster=after_change(record.person, person, terms, roster_id))
         if pins:
             person = replace(person, has_pin=bool(pins.usual), has_duress_pin=bool(pins.duress))
         if terms.valid_until is not UNSET:

@@ -3,8 +3,9 @@
 from datetime import tzinfo
 
 from appliance.access.changing_faces import enrolment_in, entries_in
+from appliance.access.identity import number_in
 from appliance.access.records import Alarm, EventKind
-from appliance.access.times import parse_time
+from appliance.access.times import parse_time, with_day_spelt_out
 from appliance.daemon.operator.people_changes import whom
 from appliance.protocol.messages import (
     Export,
@@ -32,12 +33,17 @@ def export(order: Export, store: Store) -> Parcel:
     """Export a person. It is logged, since it gives out a face."""
     record = store.people.get(whom(order))
     captures = face.captures if (face := store.people.face(record.person.id)) else ()
-    enrolment, entries = enrolment_in(captures), entries_in(captures)
-    store.log.add(EventKind.EXPORTED, record.person.id, by=order.by)
+    enrolment, entries = [] if order.only_entries else enrolment_in(captures), entries_in(captures)
+    store.log.add(
+        EventKind.EXPORTED,
+        record.person.id,
+        detail="the kept scans were looked at" * order.only_entries,
+        by=order.by,
+    )
     return Parcel(
         record.person,
         tuple(each.surface for each in enrolment),
-        record.pins,
+        None if order.only_entries else record.pins,
         tuple(KeptEntry(each.taken, each.surface) for each in entries if each.taken),
         tuple(
             ScanFacts(each.taken, each.origin, each.skin, each.noise_mm) for each in (*enrolment, *entries)
@@ -49,10 +55,23 @@ def read_log(order: ReadLog, zone: tzinfo | None, store: Store) -> LogPage:
     only = order.filter
     if unknown := set(only.outcomes) - _OUTCOMES:
         raise Refusal(Reason.BAD_OUTCOME, ", ".join(unknown))
-    search = Search(
-        None if only.person is None else store.people.id_of(only.person),
-        None if only.since is None else parse_time(only.since, zone),
-        None if only.until is None else parse_time(only.until, zone, end_of_day=True),
-        only.outcomes,
+    today = store.clock.now().astimezone(zone).date()
+    since, until = (
+        None if typed is None else parse_time(with_day_spelt_out(typed, today), zone, end_of_day=is_end)
+        for typed, is_end in ((only.since, False), (only.until, True))
     )
+    search = Search(_person_ids(only.person, store), since, until, only.outcomes)
+    if order.count_only:
+        count, reached, more = store.log.count(search, order.start, order.backwards)
+        return LogPage([], reached, more, count)
     return LogPage(*store.log.page(search, order.start, order.backwards, store.people.name_of))
+
+
+def _person_ids(who: str | int | tuple[int, ...] | None, store: Store) -> tuple[int, ...] | None:
+    """A number also finds the events of someone who has been removed."""
+    if isinstance(who, str) and not store.people.ids_named(who):
+        who = number_in(who) or number_in(f"#{who.strip()}") or who
+    if who is None or isinstance(who, tuple):
+        return who
+    was_given = isinstance(who, int) and 0 < who <= store.people.last_id.get()
+    return (int(who) if was_given else store.people.id_of(who),)

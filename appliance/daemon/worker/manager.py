@@ -24,7 +24,7 @@ WAIT_AT_START_S = 120.0  # so that an enrolment may follow the daemon's start at
 _START_S = 900.0  # the very first start compiles the geometry, which takes minutes on a small board
 _BATCH = 200  # people loaded at a time
 _LOAD_S = 30.0
-_MOST_CRASHES = 2  # one may be chance
+_MOST_CRASHES = 2  # while rebuilding one face. A single crash may have another cause
 _RETRY_S = 3.0  # after a start that failed; a worker that had been serving is replaced at once
 
 

@@ -37,14 +37,14 @@ QUICK, THOROUGH = Effort(56, 1, -1.5, 4.0), Effort(96, 3, -6.0, 7.0)
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Located:
     """A candidate face: its rough pose, and its odds."""
 
     pose: Floats  # from the scan's axes to the face's frame
     odds: float  # the log of the odds that this is a face
 
 
-def locate(vertices: Floats, atlas: Atlas, effort: Effort) -> list[Sighting]:
+def locate(vertices: Floats, atlas: Atlas, effort: Effort) -> list[Located]:
     """Poses at the places that resemble a face, the likeliest first."""
     samples = thin(vertices)
     tips, directions = peaks(samples, effort.peaks)
@@ -60,7 +60,7 @@ def locate(vertices: Floats, atlas: Atlas, effort: Effort) -> list[Sighting]:
                 break
             odds = log_odds(look(samples, tip, poses[roll], atlas.stages[LOOK]), atlas.odds[LOOK])
             if odds > LEAST_ODDS:
-                sightings.append(Sighting(poses[roll], odds))
+                sightings.append(Located(poses[roll], odds))
             if odds > effort.enough_odds:
                 open_peaks &= np.linalg.norm(tips - tip, axis=1) > HEAD_MM
                 open_peaks &= directions @ poses[roll, 2, :3] > SAME_WAY

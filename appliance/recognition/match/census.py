@@ -16,6 +16,7 @@ SHARED_COST = 0.9  # the share subtracted of the evidence that a probe is from t
 # The penalty on a match to a face unlike the training faces, for each factor of e in its rarity. It falls as
 # more such faces are enrolled, since they then show what such faces share.
 RARITY_COST, FAMILIARITY = 34.0, 1.85
+_LEAST_RARITY = 0.1
 
 
 class Census:
@@ -25,7 +26,8 @@ class Census:
         self._people = 0
         self._total = np.zeros(dimensions)
         self._products = np.zeros((dimensions, dimensions), order="F")
-        self._log_rarity = 0.0
+        self._log_rarity = 0.0  # in which a usual face counts as 0
+        self._signed_log_rarity = 0.0
 
     def count(self, template: np.void, sign: int) -> None:
         """Add a person, or with a `sign` of -1 take them away."""
@@ -34,6 +36,12 @@ class Census:
         self._total += sign * face
         blas.dger(sign, face, face, a=self._products, overwrite_a=True)
         self._log_rarity += sign * float(_log_rarity(template))
+        self._signed_log_rarity += sign * float(np.log(max(template["rarity"], _LEAST_RARITY)))
+
+    @property
+    def mean_log_rarity(self) -> float:
+        """About -0.5 for people like the training faces, and over 0 for a population that is unlike them."""
+        return self._signed_log_rarity / max(self._people, 1)
 
     def handicaps(self, evidence: Evidence, candidates: np.ndarray, left_out: np.ndarray) -> Floats:
         """What to take off the probe's score against each of `candidates`. Both arrays hold templates.

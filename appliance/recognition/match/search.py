@@ -24,6 +24,7 @@ class Ranking:
     distances_mm: Floats  # (finalists, 3): between their profiles
     scores: Floats  # for the shortlist: with the finalists' fused
     coarseness: Floats  # of each finalist's enrolment, from 0 to 1
+    log_rarity: float  # the mean of the whole gallery
 
     def everyone(self) -> Floats:
         """A score for every row. Those off the shortlist keep the first stage's, far below any threshold."""
@@ -59,7 +60,9 @@ def search(
     cosines, distances_mm = by_the_papers(probe, gallery, rows[:FINALISTS])
     scores[:FINALISTS] += matcher.fusion.adjustment(cosines, matcher.profiles.weighted(distances_mm))
     coarseness = matcher.regions.coarseness(templates["noise_kinds"][ranked[:FINALISTS]])
-    return Ranking(rough, rows, regions, cosines, distances_mm, scores, coarseness)
+    return Ranking(
+        rough, rows, regions, cosines, distances_mm, scores, coarseness, gallery.census.mean_log_rarity
+    )
 
 
 def by_regions(probe: Probe, gallery: Gallery) -> Floats:

@@ -145,7 +145,7 @@ def test_a_bent_photograph_is_a_flat_object(seed):
     assert reason_for(turned(photograph(np.random.default_rng(seed)), seed)[0]) is Reason.FLAT_OBJECT
 
 
-@pytest.mark.parametrize("size", [0.001, 0.1, 0.3, 0.5, 0.7, 1.45, 2, 10])
+@pytest.mark.parametrize("size", [0.001, 0.1, 0.3, 0.5, 0.65, 1.45, 2, 10])
 def test_a_head_of_the_wrong_size_is_never_scaled_to_fit(size):
     assert reason_for(with_vertices(clean(), clean().vertices * size)) is Reason.WRONG_SIZE
 

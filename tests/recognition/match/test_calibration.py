@@ -22,6 +22,12 @@ def test_a_coarse_enrolment_is_held_to_more_in_a_large_gallery():
     assert threshold(RISK, 1000, 1) > threshold(RISK, 1000) + 8
 
 
+def test_a_coarse_enrolment_is_held_to_more_among_unfamiliar_faces():
+    threshold = learned.shipped().matcher.calibration.threshold
+    assert threshold(RISK, 5, 1, -0.5) == threshold(RISK, 5, 0, 0.5) == threshold(RISK, 5)
+    assert threshold(RISK, 5, 1, 0.5) > threshold(RISK, 5) + 12
+
+
 def test_the_owner_is_found_in_a_crowd_larger_than_the_shortlist():
     site = crowd(3000)
     site.put(1, [probe_of(1).features.tobytes()])
@@ -53,7 +59,7 @@ def test_the_verdict_for_each_pattern_of_scores(above_threshold, reason):
     site = crowd(FINALISTS + 1)
     scores = site.matcher.calibration.threshold(RISK, 4) + np.array(above_threshold)
     assert (
-        site.identify(Ranking(None, np.arange(4), None, None, None, scores, np.zeros(4)), RISK, 4).reason
+        site.identify(Ranking(None, np.arange(4), None, None, None, scores, np.zeros(4), 0), RISK, 4).reason
         is reason
     )
 

@@ -10,6 +10,8 @@ from appliance.recognition.match.mosaic import mosaic_of
 from appliance.recognition.match.regions import Evidence
 from appliance.recognition.match.search import search
 from appliance.recognition.recogniser import Recogniser
+from appliance.sim.heads import head
+from appliance.sim.scanner import Rig, Visit, scan_head
 from appliance.sim.stereo import StereoCamera
 from tests.camera.scenes import WALK, frames_of
 from tests.recognition.match.crowds import RISK, features_of, probe_of
@@ -58,7 +60,9 @@ def test_someone_enrolled_on_a_precise_scanner_gets_in_at_a_coarse_camera(seed, 
 def test_a_camera_enrolment_counts_as_coarse_and_a_scanners_does_not():
     door = Recogniser()
     door.put(1, [door.describe(through_a_coarse_camera(1)).features.tobytes()])
-    door.put(2, [features_of(2)])
+    door.put(
+        2, [door.describe(scan_head(head(2), np.random.default_rng(1), Rig(), Visit())).features.tobytes()]
+    )
     coarse, precise = (search(probe_of(seed, 1), door.gallery, door.matcher).coarseness[0] for seed in (1, 2))
     assert precise < 0.5 < 0.9 < coarse
 

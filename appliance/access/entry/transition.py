@@ -17,7 +17,7 @@ PROMPTS = (Reason.BADGE_NEEDED, Reason.PIN_NEEDED)
 
 
 @dataclass
-class Change:
+class Transition:
     """One step in progress: its state and effects so far. Methods replace the state, never mutate it."""
 
     state: State
@@ -49,7 +49,8 @@ class Change:
     def admit(self, key: AttemptKey, work: e.Admit) -> None:
         """Start admission, which logs the outcome. The attempt is over, so a stop does not deny it too."""
         self.update(key, over=True)
-        self.start(work, key)
+        typed = self.state.typed.pins if self.state.typed else frozenset()
+        self.start(replace(work, unasked_pins=(work.unasked_pins | typed) - {work.claim.pin}), key)
 
     def deny(self, key: AttemptKey, otherwise: Reason | None = None, *, show: bool = False) -> None:
         """End the attempt, if it is open. With no frame judged and no `otherwise`, nothing is logged."""
@@ -76,7 +77,7 @@ class Change:
         if key is CLAIM:
             self.set(attempts={key: each for key, each in self.state.attempts.items() if key is not CLAIM})
             if attempt.request is not None:
-                self.effects.append(e.Answer(attempt.request, result))
+                self.effects.append(e.Respond(attempt.request, result))
             if attempt.served_by and attempt.tries_left < self.limits.max_scored:
                 self.give_way(attempt.served_by)
 

@@ -1,0 +1,10 @@
+"""What `forked_daemon` loads once: the daemon, and the compiled geometry."""
+
+import gc
+
+import appliance.cli.serve
+import appliance.daemon.worker.worker_main  # noqa: F401
+from appliance.recognition.recogniser import Recogniser
+
+Recogniser().warm_up()
+gc.freeze()
