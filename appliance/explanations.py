@@ -149,7 +149,7 @@ EXPLANATIONS = {
         "The commands are `change --until` and `enrol --add`.",
     ),
     Reason.NO_GROUP: Explanation(
-        "The door knew {who}, who is in no group. Add them to one on their page.",
+        "The door knew {who}, who is in no group that opens it. Add them to one on their page.",
         "The command is `change --group`.",
     ),
     Reason.OUTSIDE_HOURS: Explanation(
@@ -255,6 +255,11 @@ EXPLANATIONS = {
         "A camera does not work. The door goes on with its other cameras.",
         "`status` names the camera and [the fault](operation.md#a-depth-cameras-faults).",
     ),
+    Reason.SITE_FAULT: Explanation(
+        "The door's copy of the site's records could not be trusted, so it let nobody in. " + _DOCTOR,
+        "`status` says why: it was [revoked or restored](site.md#when-things-go-wrong), or `site.json` is "
+        "damaged.",
+    ),
     Reason.RELAY_FAULT: Explanation(
         "The lock's relay board did not answer. " + _DOCTOR,
         "`status` gives the cause. Check the board's power and cable, the user's right to `relay.port`, and "
@@ -354,6 +359,22 @@ EXPLANATIONS = {
     ),
     Reason.SIGNED_OUT: Explanation("The login was removed, or given a new password."),
     Reason.NOT_ALLOWED: Explanation("This login may not do that.", "See the [roles](web.md#roles)."),
+    Reason.NO_SITE: Explanation(
+        "This door is not part of a site of several doors.", "See [Several doors](site.md)."
+    ),
+    Reason.NOT_MANAGER: Explanation(
+        "This door is not a manager. Do that at one that is.", "`detail` names them."
+    ),
+    Reason.UNKNOWN_DOOR: Explanation(
+        "No door of the site has that name.", "A door must be invited before a group can name it."
+    ),
+    Reason.DOOR_AWAY: Explanation(
+        "That door does not answer.", "`site doors` says when it was last heard from."
+    ),
+    Reason.BROKER_AWAY: Explanation(
+        "The other doors cannot be reached, so for now access can only be taken away.",
+        "`status` says why. Check that `site broker` runs, and the network to it.",
+    ),
     Reason.NO_RELAY: Explanation(
         "An unlock was ordered at a site with no relay.", "With OSDP, unlock from the panel."
     ),

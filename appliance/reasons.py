@@ -80,6 +80,7 @@ class Reason(StrEnum):
     CONFIG_FAULT = "config_fault", "The door cannot use its settings. Call a technician."
     NETWORK_FAULT = "network_fault", "The door cannot hear its scanner. Call a technician."
     CAMERA_FAULT = "camera_fault", "A camera of this door does not work. Call a technician."
+    SITE_FAULT = "site_fault", "The door cannot trust its records. Call a technician."
     RELAY_FAULT = "relay_fault", "The lock does not answer. Use the key, and call a technician."
     PANEL_FAULT = "panel_fault", "The access panel does not answer. Use the key, and call a technician."
     DAMAGED_RECORD = (
@@ -116,6 +117,11 @@ class Reason(StrEnum):
     WRONG_PASSWORD = "wrong_password", "That name and password do not match."
     SIGNED_OUT = "signed_out", "That login has ended. Sign in again."
     NOT_ALLOWED = "not_allowed", "This login may not do that. Ask an admin."
+    NO_SITE = "no_site", "This door is on its own. See `facelatch site --help`."
+    NOT_MANAGER = "not_manager", "This door is not a manager. Do that at one that is."
+    UNKNOWN_DOOR = "unknown_door", "No door has that name. Look it up with `facelatch site doors`."
+    DOOR_AWAY = "door_away", "That door does not answer. Check its power and its network."
+    BROKER_AWAY = "broker_away", "The broker is away, so access can only be taken away. Try again later."
     NO_RELAY = "no_relay", "This site has no relay. Set `relay.driver` if it should work a lock."
     TOO_MANY_SCANS = "too_many_scans", "That is too many scans for one person. Give fewer, or use --replace."
 

@@ -84,9 +84,17 @@ class Site(SimulatedSite):
         self.operator.reload()
 
     @contextmanager
-    def running(self, *args):
+    def running(self, *args, as_json=True):
         """A command that does not end by itself, in a process of its own. Gives its lines of JSON."""
-        command = [sys.executable, "-m", "appliance", "--config", self.config_path, *args, "--json"]
+        command = [
+            sys.executable,
+            "-m",
+            "appliance",
+            "--config",
+            self.config_path,
+            *args,
+            *["--json"] * as_json,
+        ]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             try:
                 yield map(json.loads, process.stdout)
@@ -128,6 +136,9 @@ class Site(SimulatedSite):
             self.expect_pulse()
         self.expect_no_command()
         return decision.reason
+
+    def present_face(self, seed):
+        return self.present(frame_of(seed)).reason
 
     def expect_pulse(self):
         assert [self.board.next_command().on, self.board.next_command().on] == [True, False]

@@ -54,7 +54,7 @@ def test_a_value_stays_text():
         ('port = "/dev/ttyUSB0"', "", "port"),
         ('path = "facelatch.db"', "path = 1", "store.path"),
         ("[door]", "[doors]", "doors"),
-        ('mode = "face"', 'mode = "badge"', "door.mode.*face, badge_face, face_pin"),
+        ('mode = "face"', 'mode = "card"', "door.mode.*face, badge_face, face_pin"),
         ("free_passage = []", 'free_passage = ["weekdays"]', "free_passage"),
         ('# time_zone = "Europe/Paris"', 'time_zone = "Paris"', "site.time_zone"),
         ('# time_zone = "Europe/Paris"', 'time_zone = "Europe"', "site.time_zone"),

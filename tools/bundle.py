@@ -56,12 +56,18 @@ def debian_packages(names: list[str], arch: str, suite: str) -> Iterator[Path]:
 
 
 def add_debian_packages(out: Path, arch: str, suite: str, *, libusb: bool) -> None:
-    """systemd-python has no wheels, and pyrealsense2's do not hold libusb."""
-    with debian_packages(["python3-systemd", *["libusb-1.0-0"] * libusb], arch, suite) as state:
+    """systemd-python has no wheels, pyrealsense2's do not hold libusb, and several doors need a broker."""
+    with debian_packages(
+        ["python3-systemd", "nats-server", *["libusb-1.0-0"] * libusb], arch, suite
+    ) as state:
         files, folder = state / "files", out / "python3-systemd"
         subprocess.run(["dpkg-deb", "--extract", *state.glob("python3-systemd_*.deb"), files], check=True)
         shutil.copytree(files / "usr/lib/python3/dist-packages/systemd", folder)
         shutil.copy(files / "usr/share/doc/python3-systemd/copyright", folder)
+        subprocess.run(["dpkg-deb", "--extract", *state.glob("nats-server_*.deb"), files], check=True)
+        (out / "nats-server").mkdir()
+        for name in ("usr/sbin/nats-server", "usr/share/doc/nats-server/copyright"):
+            shutil.copy(files / name, out / "nats-server")
         for package in state.glob("libusb*.deb"):
             (out / "libusb").mkdir()
             shutil.copy(package, out / "libusb/libusb-1.0-0.deb")

@@ -48,7 +48,7 @@ RECOVERY_TEXT = """\
 Description=Finish or undo a facelatch upgrade that was cut short
 ConditionPathExists={upgrade}
 Before=facelatch.service facelatch-web.service facelatch-bridge.service facelatch-backup.service
-Before=facelatch-camera.service
+Before=facelatch-camera.service facelatch-broker.service facelatch-monitor.service facelatch-mqtt.service
 StartLimitIntervalSec=0
 
 [Service]
@@ -164,9 +164,12 @@ def build(release: Path, files: list[Path]) -> None:
     python, (packages,) = release / "bin/python", release.glob("lib/python*/site-packages")
     places = {"systemd": release / "systemd", "firmware-config": release / "firmware-config"}
     places |= {"python3-systemd": packages / "systemd", "install.py": release / "install.py"}
+    places["nats-server"] = release / "nats-server"
     for name in files:
         if place := places.get(name.parts[0]):
             copy(BUNDLE / name, place.joinpath(*name.parts[1:]))
+    for program in release.glob("nats-server/nats-server"):
+        program.chmod(0o755)  # a stick may have lost that
     wheels = {name.name.split("-")[0]: BUNDLE / name for name in files if name.suffix == ".whl"}
     pip = [python, wheels.pop("pip") / "pip", "--isolated", "--quiet", "--no-cache-dir"]
     run(*pip, "install", "--no-index", "--no-deps", "--no-compile", *wheels.values())
@@ -312,7 +315,9 @@ def end_upgrade() -> None:
     os.sync()
     UPGRADE.unlink()
     os.sync()
-    clients = (f"facelatch-{name}.servic[e]" for name in ("web", "bridge", "camera"))
+    clients = (
+        f"facelatch-{name}.servic[e]" for name in ("web", "bridge", "camera", "broker", "monitor", "mqtt")
+    )
     run("systemctl", "--no-block", "try-restart", *clients)
 
 

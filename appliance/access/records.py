@@ -7,6 +7,7 @@ from typing import Annotated
 
 import msgspec
 
+from appliance.config.schema import Direction
 from appliance.reasons import Reason
 
 DEFAULT_GROUP = "all-hours"
@@ -17,6 +18,29 @@ class ScansDue(StrEnum):
 
     OFTEN_REFUSED = "often_refused"
     BARELY_PASSES = "barely_passes"
+
+
+class Passage(msgspec.Struct, frozen=True):
+    """Someone's latest grant at a door that faces in or out."""
+
+    time: datetime
+    door: str
+    direction: Direction
+
+
+class Place(msgspec.Struct, frozen=True):
+    """This door's place in a site. `door` is empty at a door on its own."""
+
+    door: str = ""
+    site_id: str = ""
+    board: str = ""  # new at each joining, since a replacement board numbers its events afresh
+    tag_key: bytes = b""  # for keyed hashes that are the same at every door
+    in_step: datetime | None = None  # about when it last was
+    was_restored: bool = False  # its people must be made to agree with its envelopes again
+    awaits_site: bool = False  # it may have forgotten removals, so it admits nobody until it has caught up
+
+    def with_(self, **changes: object) -> "Place":
+        return msgspec.structs.replace(self, **changes)
 
 
 class Managed(msgspec.Struct, frozen=True):
@@ -56,6 +80,7 @@ class Person(msgspec.Struct, frozen=True):
     last_entry: datetime | None = None
     awaits_face: bool = False  # they cannot enter until their face is enrolled, or they decline that
     roster: Managed | None = None
+    passage: Passage | None = None
 
     @property
     def has_a_way_in(self) -> bool:
@@ -67,6 +92,14 @@ class Timetable(msgspec.Struct, frozen=True):
 
     groups: dict[str, tuple[str, ...]]  # each one's hours
     holidays: frozenset[date] = frozenset()
+    doors: dict[str, tuple[str, ...]] = {}  # in a site, those that each group opens
+
+    def at(self, door: str) -> "Timetable":
+        """With only the groups that open this door. Every group opens a door that has no name."""
+        here = {
+            name: hours for name, hours in self.groups.items() if not door or door in self.doors.get(name, ())
+        }
+        return Timetable(here, self.holidays)
 
 
 class DoorState(StrEnum):
@@ -98,6 +131,7 @@ class Cause(StrEnum):
 class Alarm(StrEnum):
     """A kind of alarm."""
 
+    ENTERED_TWICE = "entered_twice"
     FIRE = "fire"
     FORCED_OPEN = "forced_open"
     HELD_OPEN = "held_open"
@@ -136,6 +170,7 @@ class EventKind(StrEnum):
     RESTORED = "restored"
     REVIEWED = "reviewed"
     LOGIN = "login"
+    SITE_CHANGED = "site_changed"
     PAIRED = "paired"
     REVOKED = "revoked"
     FAULT = "fault"
@@ -157,6 +192,7 @@ class Event(msgspec.Struct, frozen=True):
     detail: str
     by: str  # the operator, if one did it
     person: str | None
+    door: str | None = None  # in a site
 
 
 class Alert(msgspec.Struct, frozen=True):
@@ -168,6 +204,7 @@ class Alert(msgspec.Struct, frozen=True):
     first: datetime
     last: datetime
     event_id: int  # of the last
+    door: str | None = None
     person: str | None = None
 
     def named(self, names: Callable[[int], str | None]) -> "Alert":
@@ -184,3 +221,4 @@ class EventFilter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     since: str | None = None
     until: str | None = None
     outcomes: tuple[str, ...] = ()
+    door: str | None = None

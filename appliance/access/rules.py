@@ -1,14 +1,16 @@
 """Who may enter when, and what they must show."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from appliance.access.identity import tidy_badge
 from appliance.access.pins import tidy_pin
 from appliance.access.records import Person, Timetable
-from appliance.config.schema import Asks
+from appliance.config.schema import Asks, Direction
 from appliance.hours import holiday_in_the_way, is_always, within
 from appliance.reasons import Reason, Refusal
+
+_SECOND_TRY, _ONE_STAY = timedelta(seconds=10), timedelta(hours=14)
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,13 @@ def claim_of(badge: str | None, pin: str | None, name: str | None = None, *, ope
 
 def require_shown(claim: Claim, asks: Asks, person: Person | None) -> None:
     """Raises `Refusal` if more must be shown. `person` is the one claimed or recognised, once known."""
-    if person and person.awaits_face:
-        raise Refusal(Reason.AWAITS_FACE)
     asked = asks if claim.opens else Asks.FACE
-    faceless = person is not None and not person.scans
-    if claim.badge is None and (asked is Asks.BADGE_FACE or faceless or (person and person.needs_badge)):
+    if person and person.awaits_face and asked.face:
+        raise Refusal(Reason.AWAITS_FACE)
+    faceless = asked.face and person is not None and not person.scans
+    if claim.badge is None and (asked.badge or faceless or (person and person.needs_badge)):
         raise Refusal(Reason.BADGE_NEEDED)
-    if claim.pin is None and (asked is Asks.FACE_PIN or faceless):
+    if claim.pin is None and (asked.pin or faceless):
         raise Refusal(Reason.PIN_NEEDED)
 
 
@@ -70,3 +72,11 @@ def require_allowed(person: Person, timetable: Timetable, local: datetime, doubt
                 f"hours that start on the holiday of {holiday:%a %F} do not count, even after midnight"
             )
         raise Refusal(Reason.OUTSIDE_HOURS, "; ".join([f"it was {local:%a %R}", *facts]))
+
+
+def enters_twice(person: Person, direction: Direction, now: datetime) -> bool:
+    """Whether they enter without having left. A second try does not count, nor does the next shift."""
+    last = person.passage
+    return bool(
+        last and last.direction is direction is Direction.IN and _SECOND_TRY < now - last.time < _ONE_STAY
+    )

@@ -12,13 +12,14 @@ from msgspec.structs import replace
 
 from appliance.access.changing_faces import enrolment_in
 from appliance.access.records import Event, EventKind, Timetable
-from appliance.config.schema import Asks, Config, flattened
+from appliance.config.schema import Asks, Config, Direction, flattened
 from appliance.hours import are_within
 from appliance.keys.folder import Keys
 from appliance.reasons import Refusal
 from appliance.store.database import Store
 from appliance.store.events import Search
 from appliance.store.person_record import Record
+from appliance.system.files import write_whole
 
 _UNREADABLE = (Refusal, sqlite3.Error, ValueError)
 _FACE_CHANGES = (EventKind.SCANS_REPLACED, EventKind.FACE_ERASED)
@@ -36,7 +37,14 @@ _STRICTER: dict[str, Callable[[Any, Any], bool]] = {
     **dict.fromkeys(
         ("scanner.max_distance_mm", "scanner.max_turn_deg"), lambda now, old: now and now < (old or 1e9)
     ),
-    "door.mode": lambda now, _: now != Asks.FACE,
+    "door.mode": lambda now, old: (
+        now in (Asks.BADGE_FACE, Asks.FACE_PIN)
+        or old == Asks.BADGE
+        or (old == Asks.BADGE_PIN and now == Asks.FACE)
+    ),
+    "door.direction": lambda _, old: old == Direction.OUT,
+    "mqtt.commands": operator.lt,
+    "mqtt.names": operator.lt,
     "door.free_passage": lambda now, old: not are_within(old, now),
 }
 _WHY = "carried over a restore"
@@ -66,6 +74,22 @@ def changes_since(restored: Store, current: Store | None) -> Changes | None:
         return Changes(current, events, current.log.head.get().last_id >= last_id and not was_restored)
     except _UNREADABLE:
         return Changes(current, None, is_continuation=True)
+
+
+def keep_place_in_site(restored: Store, current: Store | None, old_keys: Keys, keys: Keys) -> None:
+    """A site's door keeps its newest records and log. Without them, it must first hear from the site."""
+    is_carried = False
+    with suppress(*_UNREADABLE):
+        if current and current.place.get().door:
+            with restored.commit():
+                restored.take_site_data_from(current)
+            is_carried = True
+            with suppress(OSError):
+                write_whole(keys.list_path("site"), old_keys.list_path("site").read_bytes())
+    if (place := restored.place.get()).door:
+        restored.place.put(
+            place.with_(was_restored=is_carried, awaits_site=place.awaits_site or not is_carried)
+        )
 
 
 def skip_used_ids(restored: Store, current: Store | None, backed_up: datetime) -> None:
@@ -125,7 +149,7 @@ class CarryOver:
                     for name, hours in old.groups.items()
                     if name in now.groups
                 }
-                old = Timetable(groups, now.holidays)
+                old = Timetable(groups, now.holidays, now.doors)
         if old == self.restored.timetable.get():
             return None
         self.restored.timetable.put(old)

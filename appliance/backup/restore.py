@@ -102,6 +102,7 @@ class Restoration:
         ):
             with restored.commit():
                 since = carry_over.changes_since(restored, current)
+                carry_over.keep_place_in_site(restored, current, old_keys, keys)
                 carry_over.skip_used_ids(restored, current, self.about.made)
                 restored.log.add(EventKind.RESTORED, detail=f"from {self.about.made:%F %T %Z}", by=by)
                 carried = carry_over.CarryOver(restored, since, by).apply() if since else None

@@ -17,7 +17,13 @@ def alarms(acknowledge: bool, config: Config, as_json: bool) -> None:
     with operator(config, as_json) as daemon:
         for alert in (alerts := daemon.alerts()):
             times = f"{alert.count} times" if alert.count > 1 else None
-            words = (f"{alert.last.astimezone(config.site.time_zone):%F %T}", alert.kind, alert.person, times)
+            words = (
+                f"{alert.last.astimezone(config.site.time_zone):%F %T}",
+                alert.door,
+                alert.kind,
+                alert.person,
+                times,
+            )
             show(alert, "  ".join(filter(None, words)), as_json=as_json)
         if not alerts:
             warn("No alarm is waiting to be acknowledged.")

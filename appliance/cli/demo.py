@@ -34,10 +34,17 @@ _STRANGER = 4
 @click.option(
     "--web", is_flag=True, help="Stay up, with the kiosk screen, the console and simulated visitors."
 )
+@click.option(
+    "--doors", type=click.IntRange(1, 6), default=1, help="Run so many doors as one site. Needs nats-server."
+)
 @json_option
-def demo(web: bool, as_json: bool) -> None:
+def demo(web: bool, doors: int, as_json: bool) -> None:
     """Run a whole site in a temporary folder, with simulated people, depth camera and relay board."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too stops the daemon
+    if doors > 1:
+        from appliance.cli.demo_building import show_building
+
+        raise SystemExit(show_building(doors, web=web, as_json=as_json))
     warn("Starting the daemon. The very first start compiles the geometry, which can take a minute.")
     with (
         TemporaryDirectory(prefix="facelatch-demo-") as folder,

@@ -25,7 +25,6 @@ from appliance.access.entry.attempt import risk_per_frame
 from appliance.cli.files import OutputFile
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.scans import units_option
-from appliance.cli.text import as_cell
 from appliance.config.schema import AttemptConfig, DoorConfig
 from appliance.errors import SetupError
 from appliance.evaluation import plots
@@ -40,6 +39,7 @@ from appliance.scan.arrays import Scan
 from appliance.scan.recordings import is_recording
 from appliance.scan.units import Unit
 from appliance.scan_files import load_scan
+from appliance.spreadsheet_cells import as_cell
 
 DEFAULT_RISK = risk_per_frame(DoorConfig().risk, AttemptConfig().max_scored)
 

@@ -10,7 +10,7 @@ from appliance.cli.site import config_option
 from appliance.cli.terms import pin_option
 from appliance.cli.text import text
 from appliance.config.schema import Config
-from appliance.protocol.kiosk import Kiosk, notices
+from appliance.protocol.kiosk import Kiosk, lasting_notices
 from appliance.protocol.messages import Answer, Decision, DoorStatus, Duress, Guidance, Notice
 
 _badge = click.option("--badge", type=text, metavar="B", help="The badge that was shown.")
@@ -61,9 +61,8 @@ def verify(
 @json_option
 def watch(config: Config, as_json: bool) -> None:
     """Show decisions, the door's state, guidance and alarms as they happen, until Ctrl-C."""
-    with notices(config.sockets.events) as stream:
-        for notice in stream:
-            show(notice, describe(notice), as_json=as_json)
+    for notice in lasting_notices(config.sockets.events):
+        show(notice, describe(notice), as_json=as_json)
 
 
 def describe(notice: Notice) -> str:

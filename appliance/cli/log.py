@@ -17,9 +17,10 @@ from appliance.cli.files import OutputFile
 from appliance.cli.output import Exit, json_option, show, show_all
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option
-from appliance.cli.text import as_cell, text
+from appliance.cli.text import text
 from appliance.config.schema import Config
 from appliance.errors import failing_to
+from appliance.spreadsheet_cells import as_cell
 from appliance.system.files import whole_file
 
 
@@ -33,6 +34,7 @@ from appliance.system.files import whole_file
 @click.option(
     "--outcome", "outcomes", type=text, multiple=True, help="A kind of event, a reason or an alarm."
 )
+@click.option("--door", type=text, metavar="NAME", help="In a site: only this door's events.")
 @click.option("--follow", is_flag=True, help="Go on showing events as they come. It starts with the last 10.")
 @click.option(
     "--csv",
@@ -50,6 +52,7 @@ def log(
     since: str | None,
     until: str | None,
     outcomes: tuple[str, ...],
+    door: str | None,
     follow: bool,
     csv_path: Path | None,
     verify: bool,
@@ -61,7 +64,7 @@ def log(
         raise click.UsageError("Give only one of --verify, --follow and --csv.")
     if verify:
         raise SystemExit(_verify(config, as_json))
-    zone, only = config.site.time_zone, EventFilter(person, since, until, outcomes)
+    zone, only = config.site.time_zone, EventFilter(person, since, until, outcomes, door)
     with operator(config, as_json) as daemon:
         events = daemon.log(10 if follow and last is None and not since else last, only, follow)
         if csv_path:
@@ -91,16 +94,31 @@ def _write_csv(events: Iterable[Event], path: Path, zone: tzinfo | None) -> None
     opened = nullcontext(sys.stdout.buffer) if str(path) == "-" else whole_file(path)
     with failing_to(f"write {path}"), opened as file:
         rows = csv.writer(codecs.getwriter("utf-8-sig")(file))
-        rows.writerow(("id", "time", "event", "person", "person_id", "reason", "score", "detail", "by"))
+        rows.writerow(
+            ("id", "time", "event", "person", "person_id", "reason", "score", "detail", "by", "door")
+        )
         for e in events:
             time = e.time.astimezone(zone).isoformat(" ", "seconds")
             person, detail, by = map(as_cell, (e.person or "", e.detail, e.by))
-            rows.writerow((e.id, time, e.event, person, e.person_id, e.reason, e.score, detail, by))
+            rows.writerow(
+                (
+                    e.id,
+                    time,
+                    e.event,
+                    person,
+                    e.person_id,
+                    e.reason,
+                    e.score,
+                    detail,
+                    by,
+                    as_cell(e.door or ""),
+                )
+            )
 
 
 def _describe(zone: tzinfo | None, event: Event) -> str:
     who = event.person or (f"(removed person {event.person_id})" if event.person_id else None)
     why = None if event.reason == event.event.value else event.reason
     time = event.time.astimezone(zone).isoformat(" ", "seconds")
-    words = (time, event.event.ljust(14), who, why, event.detail, event.by and f"({event.by})")
+    words = (time, event.door, event.event.ljust(14), who, why, event.detail, event.by and f"({event.by})")
     return "  ".join(filter(None, words)).rstrip()

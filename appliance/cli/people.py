@@ -10,6 +10,7 @@ from appliance.access.identity import name_key
 from appliance.access.people_search import search
 from appliance.access.records import Person
 from appliance.access.terms import Terms
+from appliance.cli.confirmation import warn_of_unconfirmed
 from appliance.cli.output import confirm, json_option, require_terminal, show, show_all, yes_option
 from appliance.cli.refusals import operator
 from appliance.cli.site import config_option
@@ -81,6 +82,8 @@ def change(
         raise click.UsageError("Say what to change.")
     with operator(config, as_json) as daemon:
         person = daemon.change(name, msgspec.structs.replace(terms, **cleared), rename, namesake=namesake)
+        if cleared or terms.given.keys() & {"suspended", "groups", "valid_until", "badge"}:
+            warn_of_unconfirmed(daemon)
     show(person, describe(person, config), as_json=as_json)
 
 
@@ -96,6 +99,7 @@ def withdraw(name: str, yes: bool, config: Config, as_json: bool) -> None:
         who = name if yes else daemon.ask(Withdraw(name, dry_run=True), PeopleList).people[0].id
         confirm(question, yes)
         person = daemon.withdraw(who)  # the name may be another's by now
+        warn_of_unconfirmed(daemon)
     way_in = "They may use their" if person.has_a_way_in else "To get in, they need a"
     show(person, f"Erased the face of {person.name}. {way_in} badge and PIN.", as_json=as_json)
 
@@ -112,6 +116,7 @@ def remove(name: str, yes: bool, config: Config, as_json: bool) -> None:
         who = name if yes else daemon.ask(Remove(name, dry_run=True), Removed).id
         confirm(question, yes)
         removed = daemon.remove(who)  # the name may be another's by now
+        warn_of_unconfirmed(daemon)
     show(msgspec.structs.asdict(removed), f"Removed {removed.name}.", as_json=as_json)
 
 

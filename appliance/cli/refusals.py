@@ -30,10 +30,16 @@ _WRONG_CALLS = {
     Reason.BADGE_TAKEN,
     Reason.UNKNOWN_PERSON,
     Reason.SHARED_NAME,
+    Reason.NO_SITE,
+    Reason.UNKNOWN_DOOR,
     Reason.BAD_LOGIN,
     Reason.BAD_PAIRING,
     Reason.TOO_MANY_SCANS,
 }
+
+
+def exit_for(reason: Reason) -> Exit:
+    return Exit.WRONG_CALL if reason in _WRONG_CALLS else Exit.REFUSED
 
 
 @contextmanager
@@ -50,7 +56,7 @@ def exit_if_refused(paths: Sequence[Path] = (), *, as_json: bool) -> Iterator[No
             show(record, "", as_json=True)
         else:
             warn(": ".join(filter(None, (scan, reason, str(refusal)))))
-        raise SystemExit(Exit.WRONG_CALL if reason in _WRONG_CALLS else Exit.REFUSED) from refusal
+        raise SystemExit(exit_for(reason)) from refusal
 
 
 @contextmanager

@@ -12,11 +12,12 @@ from pathlib import Path
 import click
 
 from appliance.access.identity import MAX_NAME_LENGTH, name_key
+from appliance.cli.confirmation import warn_of_unconfirmed
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.refusals import operator
 from appliance.cli.scans import units_option
 from appliance.cli.site import config_option
-from appliance.cli.text import as_cell, text
+from appliance.cli.text import text
 from appliance.config.schema import Config
 from appliance.errors import failing_to
 from appliance.protocol.operator import Operator
@@ -27,6 +28,7 @@ from appliance.roster.rows import Row
 from appliance.roster.scans import find_scans
 from appliance.roster.sync import Sync, SyncOptions
 from appliance.scan.units import Unit
+from appliance.spreadsheet_cells import as_cell
 from appliance.system.files import write_whole
 
 
@@ -129,6 +131,8 @@ def roster(
             coming = run.run(dry_run=dry_run or bool(doubt))
             coming = map(_held, coming) if doubt and not dry_run else coming
         results = _show(coming, None if sync else len(rows), report, as_json)
+        if sync and not (dry_run or doubt):
+            warn_of_unconfirmed(daemon)
     warn(f"{summary(results)}.{' Nothing was changed.' * bool(dry_run or doubt)}")
     if doubt:
         warn(f"{doubt} If the file is right, confirm it with --yes.")

@@ -10,8 +10,3 @@ def text(typed: str) -> str:
     except UnicodeEncodeError:
         raise click.BadParameter("it is not valid text. Set the terminal to UTF-8.") from None
     return typed
-
-
-def as_cell(typed: str) -> str:
-    """Escape text for CSV: a spreadsheet would run a cell that begins like a formula."""
-    return f"'{typed}" if typed.lstrip().startswith(("=", "+", "-", "@")) else typed

@@ -122,6 +122,7 @@ def _write_readable(parcel: Parcel, daemon: Operator, out: Path) -> None:
     from appliance.recognition.face import surface
     from appliance.scan.files import as_ply
 
+    daemon.require_whole_log()
     events = list(daemon.log(only=EventFilter(person=parcel.person.id)))
     surfaces = {f"face-{number}": each for number, each in enumerate(parcel.surfaces, 1)}
     surfaces |= {f"entry-{each.time:%F}": each.surface for each in parcel.entries}

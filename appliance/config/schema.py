@@ -16,6 +16,7 @@ from appliance.recognition.verdict import Zone
 from appliance.scan.units import Unit
 
 _Channel = Annotated[int, Meta(ge=1, le=8)]
+_Address = Annotated[str, Meta(pattern=r"^[A-Za-z0-9.-]+:[1-9]\d{0,4}\Z")]
 _Baud = Annotated[int, Meta(ge=4800, le=256_000)]
 
 
@@ -46,6 +47,27 @@ class Asks(StrEnum):
     FACE = "face"
     BADGE_FACE = "badge_face"
     FACE_PIN = "face_pin"
+    BADGE = "badge"
+    BADGE_PIN = "badge_pin"
+
+    @property
+    def face(self) -> bool:
+        return self not in (Asks.BADGE, Asks.BADGE_PIN)
+
+    @property
+    def badge(self) -> bool:
+        return self not in (Asks.FACE, Asks.FACE_PIN)
+
+    @property
+    def pin(self) -> bool:
+        return self in (Asks.FACE_PIN, Asks.BADGE_PIN)
+
+
+class Direction(StrEnum):
+    """Which way people go through a door."""
+
+    IN = "in"
+    OUT = "out"
 
 
 class CameraKind(StrEnum):
@@ -70,9 +92,10 @@ class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SiteConfig(_Section, frozen=True):
-    """The `[site]` table: the time zone."""
+    """The `[site]` table: the time zone, and where the broker is if it has moved."""
 
     time_zone: ZoneInfo | None = None
+    brokers: tuple[_Address, ...] = ()
 
 
 class RelayConfig(_Section, frozen=True):
@@ -134,6 +157,8 @@ class DoorConfig(_Section, frozen=True):
     held_open_s: Annotated[float, Meta(ge=0.5, le=3600)] = 30.0
     free_passage: tuple[str, ...] = ()
     trial: bool = False
+    direction: Direction | None = None
+    alarm_if_entered_twice: bool = False
 
     def __post_init__(self) -> None:
         try:
@@ -294,6 +319,23 @@ class WebConfig(_Section, frozen=True):
     tls_listen: Annotated[str, Meta(pattern=r"^[\w.-]+:\d{1,5}$")] | None = None
 
 
+class MonitoringConfig(_Section, frozen=True):
+    """The `[monitoring]` table: where `facelatch monitor` listens."""
+
+    listen: _Address = "127.0.0.1:9466"
+
+
+class MqttConfig(_Section, frozen=True):
+    """The `[mqtt]` table: the broker for `facelatch mqtt`, and what it is trusted with."""
+
+    broker: _Address | None = None
+    user: str | None = None
+    tls: bool = False
+    ca_file: Path | None = None
+    names: bool = False
+    commands: bool = False
+
+
 class SocketsConfig(_Section, frozen=True):
     """The `[sockets]` table: the folder of the daemon's sockets."""
 
@@ -335,6 +377,8 @@ class Config(_Section, frozen=True):
     backup: BackupConfig = BackupConfig()
     network: NetworkConfig = NetworkConfig()
     web: WebConfig = WebConfig()
+    monitoring: MonitoringConfig = MonitoringConfig()
+    mqtt: MqttConfig = MqttConfig()
 
     def __post_init__(self) -> None:
         driver = self.relay.driver

@@ -14,14 +14,16 @@ from appliance.access.records import DoorMode
 from appliance.config.schema import Driver
 from appliance.daemon.door.lock_thread import LockThread
 from appliance.daemon.entry.camera_reports import CameraReports
+from appliance.daemon.entry.decision_counts import DecisionCounts
 from appliance.daemon.entry.identification import Identification
 from appliance.daemon.entry.scanner_api import ScannerApi
 from appliance.daemon.operator.automatic_backups import AutomaticBackups
 from appliance.daemon.settings import Settings
+from appliance.daemon.shared_changes import SharedChanges
 from appliance.daemon.store_thread import StoreThread
 from appliance.daemon.transport.tcp_scanners import TcpScanners
 from appliance.daemon.worker.manager import Worker
-from appliance.protocol.messages import Health
+from appliance.protocol.messages import Health, Metrics
 from appliance.reasons import Reason, Refusal
 from appliance.store.database import Store
 
@@ -59,6 +61,7 @@ class HealthCheck:
     _backups: AutomaticBackups
     _network: TcpScanners
     _reports: CameraReports
+    _shared: SharedChanges
 
     def faults(self) -> dict[Reason, str]:
         """The faults that stop the door, as far as is known without asking the store."""
@@ -72,7 +75,19 @@ class HealthCheck:
             Reason.WORKER_FAULT: self._worker.fault,
             Reason.NOT_READY: None if self._worker.ready else "the worker has not started yet",
         }
+        if self._shared.site and (site_fault := self._shared.site.fault):
+            faults[site_fault[0]] = site_fault[1]
         return {reason: fault for reason, fault in faults.items() if fault}
+
+    async def metrics(self, counts: DecisionCounts) -> Metrics:
+        site, backup_age_s = self._shared.site, None
+        with suppress(OSError):
+            backup_age_s = time.time() - self._settings.config.store.backup_mark.stat().st_mtime
+        lag_s = None if not site else time.monotonic() if site.lag_s is None else site.lag_s
+        return Metrics(
+            *(await self.health(), self._shared.door, dict(counts.by_reason), counts.frames, counts.frames_s),
+            *(list(counts.frames_within.items()), self._reports.cameras, backup_age_s, lag_s),
+        )
 
     async def health(self) -> Health:
         config, found = (
@@ -92,6 +107,7 @@ class HealthCheck:
             "passing_by": self._identification.passers_by.warning(config.scanner.zone),
             "scale": self._identification.stretched.warning,
             "config": self._settings.error and f"the last good one is in force: {self._settings.error}",
+            "site": self._shared.site.warning if self._shared.site else None,
             "erasure": self._store_thread.not_erased,
             "trial": "decisions are logged, and unlock nothing" if config.door.trial else None,
         }
@@ -121,7 +137,11 @@ class HealthCheck:
         return _Findings(
             people,
             store.clock.now().astimezone(self._settings.config.site.time_zone),
-            {Reason.DAMAGED_RECORD: damage} if damage else {},
+            dict(
+                filter(
+                    None, ((Reason.DAMAGED_RECORD, damage) if damage else None, self._shared.fault_in(store))
+                )
+            ),
             {
                 "clock": doubt and f"{doubt}. Hours and dates deny until `facelatch clock set`",
                 "backup": self._backup_warning(people),

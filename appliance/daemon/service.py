@@ -36,6 +36,7 @@ from appliance.daemon.operator.operator_api import URGENT, OperatorApi
 from appliance.daemon.operator.people_api import PeopleApi
 from appliance.daemon.operator.retention import keep_tidy
 from appliance.daemon.settings import Settings
+from appliance.daemon.shared_changes import SharedChanges
 from appliance.daemon.store_thread import StoreThread
 from appliance.daemon.transport.event_stream import EventStream
 from appliance.daemon.transport.sockets import bind_sockets, guard_memory, listen
@@ -44,7 +45,7 @@ from appliance.daemon.watchdog import Watchdog, notifier
 from appliance.daemon.worker.manager import Worker
 from appliance.errors import SetupError
 from appliance.keys.folder import Keys
-from appliance.protocol.messages import KioskRequest, OperatorRequest, Reload, ScannerRequest
+from appliance.protocol.messages import DoorStatus, KioskRequest, OperatorRequest, Reload, ScannerRequest
 from appliance.reasons import Reason, Refusal
 
 if TYPE_CHECKING:
@@ -84,7 +85,10 @@ async def run_daemon(settings: Settings) -> None:
         if settings.fault:
             store_thread.note_fault(Reason.CONFIG_FAULT, settings.fault)
         network.open()
-        stream, clock = EventStream(sockets.events.socket), loop.time
+        shared, clock = SharedChanges(settings, store_thread), loop.time
+        stream = EventStream(
+            sockets.events.socket, lambda: (store_thread.now(), store_thread.last_event_id, shared.door)
+        )
         worker = Worker(store_thread, config.store.path.parent / "cache")
         store_thread.follow(worker.follow)
         lock = LockThread(config, door, clock, store_thread.note, stream.publish)
@@ -95,7 +99,7 @@ async def run_daemon(settings: Settings) -> None:
         )
         pins, badges = PinCheck(store_thread, lock, stream, tries), BadgeCheck(store_thread, tries)
         identification = Identification(settings, badges, worker, tries, pins, clock)
-        admission = Admission(settings, store_thread, lock, panel, tries, pins, learner, clock)
+        admission = Admission(settings, store_thread, lock, panel, tries, pins, learner, shared, clock)
         capture = LiveCapture(settings, worker, clock)
         reports = CameraReports(clock, lambda: settings.config.cameras.by_name)
         runner = Runner(settings, identification, admission, capture, stream, clock)
@@ -113,9 +117,10 @@ async def run_daemon(settings: Settings) -> None:
             backups,
             network,
             reports,
+            shared,
         )
         screen = ScreenFeed(settings, runner, lock, health.faults, partial(guidance_now, reports, capture))
-        people_api = PeopleApi(settings, store_thread, worker)
+        people_api = PeopleApi(settings, store_thread, worker, shared)
         operator_api = OperatorApi(
             settings,
             store_thread,
@@ -130,12 +135,15 @@ async def run_daemon(settings: Settings) -> None:
             reports,
             admission,
             badges,
+            shared,
+            runner.counts,
         )
         watchdog = Watchdog(notifier(), health, worker, lock, clock)
         work = (
             *(part.run() for part in (store_thread, worker, tries, runner, orders)),
             *(part.run() for part in (stream, backups, watchdog, learner)),
-            keep_tidy(settings, store_thread),
+            _serve_site(shared, stream, operator_api, lambda: (lock.status, tuple(health.faults()))),
+            keep_tidy(settings, store_thread, shared),
             learner.forget_while_off(),
             reports.log_faults(store_thread.note_fault),
             publish_guidance(reports, capture, stream),
@@ -161,6 +169,24 @@ async def run_daemon(settings: Settings) -> None:
                 for task in tasks:
                     task.cancel()
         store_thread.note(EventKind.STOPPED)
+
+
+async def _serve_site(
+    shared: SharedChanges,
+    stream: EventStream,
+    api: OperatorApi,
+    state: Callable[[], tuple[DoorStatus, tuple[Reason, ...]]],
+) -> None:
+    """It ends at once at a door on its own."""
+    while True:
+        try:
+            site = await shared.find_site()
+            break
+        except Refusal:
+            await asyncio.sleep(1)
+    if site:
+        stream.on_door_change = site.door_changed
+        await site.run(api.work_this_door, state)
 
 
 def _panel(config: Config, clock: Callable[[], float], store_thread: StoreThread) -> Panel | None:

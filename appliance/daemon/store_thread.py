@@ -49,6 +49,11 @@ class StoreThread:
         """The events that the store has not taken yet. Read it on the store's thread."""
         return self._backlog.entries
 
+    @property
+    def last_event_id(self) -> int:
+        """Of the last event that this daemon has logged."""
+        return self._store.log.last_added if self._store else 0
+
     def follow(self, follower: Callable[[Changed], None]) -> None:
         """Call `follower` on the event loop for each change to a person, before its requester is answered."""
         loop = asyncio.get_running_loop()
@@ -69,8 +74,8 @@ class StoreThread:
         detail: str = "",
         by: str = "",
         person_id: int | None = None,
-    ) -> Future[None]:
-        """Journal an event, and log it as soon as the store allows. Never waits."""
+    ) -> Future[int | None]:
+        """Journal an event, and log it as soon as the store allows. Never waits. The future gives its id."""
         level = (
             logging.ERROR if kind in (EventKind.FAULT, EventKind.ALARM, EventKind.DURESS) else logging.INFO
         )
@@ -78,7 +83,7 @@ class StoreThread:
         said = "" if kind is EventKind.LOGIN else detail  # a login's detail holds a name
         words = (kind, f"person {person_id}" if person_id else "", reason, said)
         _journal.log(level, ": ".join(filter(None, words)), extra=fields)
-        return self._thread.submit(self._log, Entry(self._now(), kind, person_id, reason, detail, by))
+        return self._thread.submit(self._log, Entry(self.now(), kind, person_id, reason, detail, by))
 
     def note_fault(self, part: Reason, fault: str | None) -> None:
         """Note that a part has failed or, with `None`, that it works again."""
@@ -98,18 +103,19 @@ class StoreThread:
         self._thread.submit(self._opened.close)
         self._thread.shutdown()
 
-    def _now(self) -> datetime:
+    def now(self) -> datetime:
         return self._store.clock.now() if self._store else datetime.now(UTC)
 
-    def _log(self, entry: Entry) -> None:
+    def _log(self, entry: Entry) -> int | None:
         try:
-            self._do(
+            return self._do(
                 lambda store: store.log.add(
                     entry.kind, entry.person_id, entry.reason, None, entry.detail, entry.by
                 )
             )
         except Refusal:
             self._backlog.add(entry)
+            return None
 
     def _do_with_reserve(self, work: Callable[[Store], T]) -> T:
         self._reserve.release()
@@ -138,7 +144,7 @@ class StoreThread:
                 _journal.error("fault: %s: %s", Reason.STORE_FAULT, error)
             if self.fault is None:
                 self._backlog.add(
-                    Entry(self._now(), EventKind.FAULT, None, Reason.STORE_FAULT, str(error), "")
+                    Entry(self.now(), EventKind.FAULT, None, Reason.STORE_FAULT, str(error), "")
                 )
             self.fault = str(error)
             raise Refusal(Reason.STORE_FAULT, self.fault) from error

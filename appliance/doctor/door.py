@@ -77,10 +77,10 @@ def mode(site: Survey) -> Findings:
         return
     faces = [person for person in records.people if person.scans and not person.suspended]
     found = []
-    if (asks is Asks.BADGE_FACE or site.config.osdp.port) and (count := sum(not p.badge for p in faces)):
+    if (asks.badge or site.config.osdp.port) and (count := sum(not p.badge for p in faces)):
         fix = "Find them with `facelatch people`, and run `facelatch change NAME --badge B`."
         found.append(failed(f"this door needs a badge, and {count} of its people have none", fix))
-    if asks is Asks.FACE_PIN and (count := sum(not person.has_pin for person in faces)):
+    if asks.pin and (count := sum(not person.has_pin for person in faces)):
         fix = "Find them with `facelatch people`, and run `facelatch change NAME --pin`."
         found.append(failed(f"this door needs a PIN, and {count} of its people have none", fix))
     if count := sum(not each.has_a_way_in for each in records.people):
@@ -92,7 +92,7 @@ def mode(site: Survey) -> Findings:
         )
         found.append(note(f"{count} are often refused or barely pass", fix))
     if asks is not Asks.FACE:
-        found += _way_to_enter(records, "badge" if asks is Asks.BADGE_FACE else "PIN")
+        found += _way_to_enter(records, "badge" if asks.badge else "PIN")
     yield from found or [passed(f"{asks}: everyone has what it asks for")]
 
 

@@ -50,19 +50,12 @@ class Logins:
         return {name: Account.of(stored) for name, stored in self.keys.read_list("logins").items()}
 
     def set(self, name: str, password: str | None, role: Role | None = None) -> None:
-        """What is `None` stays as it is. A new login needs a password, and with no `role` is an admin."""
-        if password is not None and not LEAST_PASSWORD <= len(password) <= MOST_PASSWORD:
-            raise SetupError(f"a password has {LEAST_PASSWORD} to {MOST_PASSWORD} characters")
         with self.keys.editing_list("logins") as logins:
-            old = Account.of(logins.get(login_name(name), ""))
-            if not (hashed := old.hashed if password is None else _hashed(password)):
-                raise SetupError(f"no login is named {name}")
-            logins[login_name(name)] = Account(role or old.role, hashed).stored
+            set_in(logins, name, None if password is None else checked_hash(password), role)
 
     def remove(self, name: str) -> None:
         with self.keys.editing_list("logins") as logins:
-            if logins.pop(login_name(name), None) is None:
-                raise SetupError(f"no login is named {name}")
+            remove_from(logins, name)
 
     def check(self, name: str, password: str) -> Account | None:
         """The login, if the password is right. A name that is not known takes just as long."""
@@ -74,6 +67,25 @@ class Logins:
         except InvalidKey:
             return None
         return account
+
+
+def checked_hash(password: str) -> str:
+    if not LEAST_PASSWORD <= len(password) <= MOST_PASSWORD:
+        raise SetupError(f"a password has {LEAST_PASSWORD} to {MOST_PASSWORD} characters")
+    return _hashed(password)
+
+
+def set_in(logins: dict[str, str], name: str, hashed: str | None, role: Role | None) -> None:
+    """What is `None` stays as it is. A new login needs a password, and with no `role` is an admin."""
+    old = Account.of(logins.get(login_name(name), ""))
+    if not (hashed or old.hashed):
+        raise SetupError(f"no login is named {name}")
+    logins[login_name(name)] = Account(role or old.role, hashed or old.hashed).stored
+
+
+def remove_from(logins: dict[str, str], name: str) -> None:
+    if logins.pop(login_name(name), None) is None:
+        raise SetupError(f"no login is named {name}")
 
 
 def login_name(typed: str) -> str:

@@ -10,12 +10,12 @@ import msgspec
 import zmq
 
 from appliance.access.entry.keypad import Key
+from appliance.errors import Unreachable
 from appliance.protocol.connection import Connection, connect
 from appliance.protocol.messages import (
     Decision,
     Done,
     Enter,
-    Notice,
     PressKey,
     ReadScreen,
     ScreenNow,
@@ -23,7 +23,9 @@ from appliance.protocol.messages import (
     Verification,
     Verify,
 )
+from appliance.protocol.notices import Stamped
 
+_RETRY_S = 0.25
 _PATIENCE_S = 20.0  # beyond a claim's own time-out, for a frame that is being judged
 _SCREEN_S = 4.0
 
@@ -72,13 +74,13 @@ class Notices:
 
     _connection: Connection
 
-    def __iter__(self) -> Iterator[Notice]:
+    def __iter__(self) -> Iterator[Stamped]:
         """Raises `Unreachable` when the daemon stops."""
-        decoder = msgspec.json.Decoder(Notice)
+        decoder = msgspec.json.Decoder(Stamped)
         while True:
             yield decoder.decode(self._connection.receive_header())
 
-    def next_within(self, timeout_s: float) -> Notice | None:
+    def next_within(self, timeout_s: float) -> Stamped | None:
         return next(iter(self)) if self._connection.has_reply(timeout_s) else None
 
 
@@ -87,3 +89,18 @@ def notices(socket_path: Path, timeout_s: float = 86_400 * 20) -> Iterator[Notic
     """The first is the door's state. Nothing after that is missed, unless the reader falls far behind."""
     with connect(socket_path, timeout_s, zmq.SUB) as connection:
         yield Notices(connection)
+
+
+def lasting_notices(socket_path: Path) -> Iterator[Stamped]:
+    """As `notices`, through restarts of the daemon. Raises `Unreachable` only if none runs at first."""
+    has_begun = False
+    while True:
+        try:
+            with notices(socket_path) as stream:
+                for notice in stream:
+                    has_begun = True
+                    yield notice
+        except Unreachable:
+            if not has_begun:
+                raise
+            time.sleep(_RETRY_S)

@@ -300,6 +300,74 @@ class Health(Reply, frozen=True, tag="health"):
     hold_ends: datetime | None = None
 
 
+class ReadMetrics(Order, frozen=True, tag="read_metrics"):
+    """A request for the figures that monitoring needs."""
+
+
+class Metrics(Reply, frozen=True, tag="metrics"):
+    """Counts since the daemon started. `frames_within` counts frames by a bound on their time."""
+
+    health: Health
+    name: str | None  # this door's, in a site
+    decisions: dict[Reason, int]
+    frames: int
+    frames_s: float
+    frames_within: list[tuple[float, int]]
+    cameras: list[Camera]
+    backup_age_s: float | None
+    site_lag_s: float | None
+
+
+class ListDoors(Order, frozen=True, tag="list_doors"):
+    """A request for the site's doors. It waits up to `wait_s` for those that are online to confirm."""
+
+    wait_s: Annotated[float, msgspec.Meta(ge=0, le=5)] = 0
+
+
+class SiteDoor(msgspec.Struct, frozen=True):
+    """A door of the site. It has `confirmed` if it holds every change that the answering door does."""
+
+    name: str
+    manager: bool
+    online: bool
+    confirmed: bool
+    heard_s: float | None = None  # how long ago
+    door: DoorStatus | None = None
+    faults: tuple[Reason, ...] = ()
+    is_this: bool = False
+
+
+class DoorList(Reply, frozen=True, tag="doors"):
+    """The reply to `ListDoors`. It is empty at a door on its own."""
+
+    doors: list[SiteDoor]
+
+
+class ReadRollCall(Order, frozen=True, tag="read_roll_call"):
+    """A request for those who came in and have not gone out."""
+
+
+class Inside(msgspec.Struct, frozen=True):
+    """Someone who is inside, and when and by which door they came in."""
+
+    id: int
+    name: str
+    since: datetime
+    door: str | None
+
+
+class RollCall(Reply, frozen=True, tag="roll_call"):
+    """The reply to `ReadRollCall`, by name."""
+
+    people: list[Inside]
+
+
+class RevokeDoor(Order, frozen=True, tag="revoke_door"):
+    """An order to shut a door out of the site. The reply is `Names`."""
+
+    name: _Name
+
+
 class ReadAlerts(Order, frozen=True, tag="read_alerts"):
     """A request for the alarms and duress PINs that nobody has acknowledged."""
 
@@ -517,6 +585,7 @@ class SetTimetable(Order, frozen=True, tag="set_timetable"):
 
     groups: dict[str, tuple[str, ...] | None] = {}
     holidays: dict[str, bool] = {}
+    doors: dict[str, tuple[str, ...]] = {}  # in a site: those that each of these groups opens
 
 
 class ReadTimetable(Order, frozen=True, tag="read_timetable"):
@@ -530,9 +599,11 @@ class TimetableNow(Reply, frozen=True, tag="timetable"):
 
 
 class Unlock(Order, frozen=True, tag="unlock"):
-    """An order to unlock the door once."""
+    """An order to unlock this door, or another `door` of its site, once."""
 
     sent_s: float
+    door: _Name | None = None
+    unless_lockdown: bool = False
 
 
 class SetMode(Order, frozen=True, tag="set_mode"):
@@ -541,6 +612,7 @@ class SetMode(Order, frozen=True, tag="set_mode"):
     mode: DoorMode
     sent_s: float
     for_s: Annotated[float, msgspec.Meta(ge=0.1, le=366 * 86_400)] | None = None
+    door: _Name | None = None
 
 
 class SetClock(Order, frozen=True, tag="set_clock"):
@@ -663,6 +735,10 @@ OperatorRequest = (
     | Export
     | LogNote
     | ReadTimetable
+    | ReadMetrics
+    | ListDoors
+    | ReadRollCall
+    | RevokeDoor
     | ReadAlerts
     | Acknowledge
     | ListUnknownBadges

@@ -4,7 +4,8 @@ import getpass
 import math
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -15,17 +16,21 @@ from msgspec.structs import replace
 
 from appliance.access.records import Alert, DoorMode, Event, EventFilter, Person, Timetable
 from appliance.access.terms import Terms
+from appliance.errors import Unreachable
 from appliance.protocol import messages
-from appliance.protocol.connection import ReplyT, connect
+from appliance.protocol.connection import ReplyT, RequestRefused, connect
 from appliance.protocol.messages import EnrolMode
 from appliance.protocol.wire import RawScan
+from appliance.reasons import Reason, Refusal
 from appliance.recognition.verdict import Portrait
 
 _ENROL_TIMEOUT_S = 300.0  # an enrolment waits for a worker that is still starting
 _FOLLOW_S = 0.25
+_DOORS_AT_ONCE = 32
 _ALL, _NO_TERMS = EventFilter(), Terms()
 
 Who = str | int  # a name, or an id, which never comes to mean someone else
+DoorOrder = Callable[["Operator", str | None], messages.DoorStatus]  # for the door of that name, or this one
 
 
 def local_user() -> str:
@@ -121,18 +126,42 @@ class Operator:
         self,
         groups: Mapping[str, tuple[str, ...] | None] | None = None,
         holidays: Mapping[str, bool] | None = None,
+        doors: Mapping[str, tuple[str, ...]] | None = None,
     ) -> Timetable:
         """The timetable, after any changes that are given."""
-        change = messages.SetTimetable(dict(groups or {}), dict(holidays or {}))
+        change = messages.SetTimetable(dict(groups or {}), dict(holidays or {}), dict(doors or {}))
         return self.ask(
-            change if groups or holidays else messages.ReadTimetable(), messages.TimetableNow
+            change if groups or holidays or doors else messages.ReadTimetable(), messages.TimetableNow
         ).timetable
 
-    def unlock(self) -> messages.DoorStatus:
-        return self.ask(messages.Unlock(time.monotonic()), messages.DoorStatus)
+    def unlock(self, door: str | None = None, *, unless_lockdown: bool = False) -> messages.DoorStatus:
+        return self.ask(messages.Unlock(time.monotonic(), door, unless_lockdown), messages.DoorStatus)
 
-    def set_mode(self, mode: DoorMode, for_s: float | None = None) -> messages.DoorStatus:
-        return self.ask(messages.SetMode(mode, time.monotonic(), for_s), messages.DoorStatus)
+    def set_mode(
+        self, mode: DoorMode, for_s: float | None = None, door: str | None = None
+    ) -> messages.DoorStatus:
+        return self.ask(messages.SetMode(mode, time.monotonic(), for_s, door), messages.DoorStatus)
+
+    def doors(self, wait_s: float = 0) -> list[messages.SiteDoor]:
+        """The site's doors, or none at a door on its own. It can wait for them to confirm."""
+        return self.ask(messages.ListDoors(wait_s), messages.DoorList).doors
+
+    def require_whole_log(self) -> None:
+        """Raises `Refusal` at a site's door that keeps only its own events."""
+        if any(each.is_this and not each.manager for each in self.doors()):
+            raise Refusal(Reason.NOT_MANAGER, "only managers have every door's events")
+
+    def at_doors(self, names: Sequence[str], order: DoorOrder) -> dict[str, messages.DoorStatus | Refusal]:
+        """Give several doors an order at once, so that one which is away delays no other."""
+
+        def at(name: str) -> messages.DoorStatus | Refusal:
+            try:
+                return order(self, name)
+            except Refusal as refusal:
+                return refusal
+
+        with ThreadPoolExecutor(_DOORS_AT_ONCE) as pool:
+            return dict(zip(names, pool.map(at, names), strict=True))
 
     def alerts(self) -> list[Alert]:
         return self.ask(messages.ReadAlerts(), messages.Alerts).alerts
@@ -151,18 +180,29 @@ class Operator:
         return self.ask(messages.Reload(), messages.Reloaded)
 
     def log(self, last: int | None = None, only: EventFilter = _ALL, follow: bool = False) -> Iterator[Event]:
-        """All events, or the `last` so many, oldest first. To `follow` is to wait for more, for ever."""
+        """All events, or the `last` so many, oldest first. `follow` waits for more, through restarts."""
         start = None
         if last is not None:
             start = max((event.id for event in islice(self.newest(), 1)), default=0)
             yield from reversed(list(islice(self.newest(only, start + 1), last)))
             if not follow:
                 return
-        for page in self._pages(messages.ReadLog(only, start)):
-            yield from page.events
-            if not (page.more or follow):
-                return
-            if not page.more:
+        while True:
+            try:
+                for page in self._pages(messages.ReadLog(only, start)):
+                    yield from page.events
+                    start = page.reached
+                    if not (page.more or follow):
+                        return
+                    if not page.more:
+                        time.sleep(_FOLLOW_S)
+            except (Unreachable, RequestRefused) as error:
+                is_passing = isinstance(error, Unreachable) or error.reason in (
+                    Reason.STORE_FAULT,
+                    Reason.BUSY,
+                )
+                if not (follow and is_passing) or start is None:
+                    raise
                 time.sleep(_FOLLOW_S)
 
     def newest(

@@ -14,8 +14,10 @@ from appliance.sim.live_camera import walk_up
 from appliance.sim.scanner import Visit, photograph, scan_head
 
 
-def visitors_page(scanner: Scanner, heads: Mapping[str, int], password: str) -> Blueprint:
-    """`heads` gives the seed of each visitor's head."""
+def visitors_page(
+    scanner: Scanner, heads: Mapping[str, int], password: str, doors: Mapping[str, Scanner] | None = None
+) -> Blueprint:
+    """`heads` gives the seed of each visitor's head. A scan may be sent to any of a site's `doors`."""
     page, rng = Blueprint("demo", __name__), np.random.default_rng()
     scans = {name: partial(scan_head, head(seed), rng) for name, seed in heads.items()}
     first, seed = next(iter(heads.items()))
@@ -29,12 +31,12 @@ def visitors_page(scanner: Scanner, heads: Mapping[str, int], password: str) -> 
 
     @page.get("/demo")
     def show() -> str:
-        return render_template("demo.html", visitors=scans, walkers=heads, password=password)
+        return render_template("demo.html", visitors=scans, walkers=heads, password=password, doors=doors)
 
     @page.post("/demo")
     def send() -> tuple[str, int]:
         scan = scans.get(request.form["visitor"], lambda: abort(404))()
-        scanner.present(pack_scan(scan), scanner.clock())
+        (doors or {}).get(request.form.get("door", ""), scanner).present(pack_scan(scan), scanner.clock())
         return "", 204  # the page stays as it is
 
     @page.post("/demo/walk")

@@ -9,12 +9,13 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from appliance.access.back_off import Failures
-from appliance.access.records import DEFAULT_GROUP, Timetable
+from appliance.access.records import DEFAULT_GROUP, Place, Timetable
 from appliance.access.times import clock_doubt
 from appliance.config.schema import Config
 from appliance.keys.folder import Keys
 from appliance.store.clock import Clock, ClockRecord
 from appliance.store.documents import Document
+from appliance.store.envelopes import Envelopes
 from appliance.store.events import EventLog, Head
 from appliance.store.people import People
 from appliance.store.schema import APPLICATION_ID, known_migrations, migrations
@@ -33,13 +34,22 @@ class Store:
 
     def __init__(self, db: Database, seal: Seal, config: Config) -> None:
         self.clock = Clock(Document(db, seal, "clock", ClockRecord))
-        self.people = People(db, seal, self.clock.now)
+        self.place = Document(db, seal, "place in a site", Place, default=Place())
+        self.people = People(db, seal, self.clock.now, lambda: self.place.get().tag_key)
         self.log = EventLog(db, seal, self.clock.now, config.log.max_events)
         self.timetable = Document(db, seal, "timetable", Timetable)
         self.backup_key = Document(db, seal, "backup key", bytes)  # a copy, to check the file by
         self.failures = Document(db, seal, "failed tries", list[Failures], default=[])
         self.acknowledged = Document(db, seal, "last acknowledged event", int, default=0)
         self.synced = Document(db, seal, "roster's date", list[datetime], default=[])  # one, or none yet
+        # Only in a site.
+        self.envelopes = Envelopes(db)
+        self.logins = Document(db, seal, "site's logins", dict[str, str], default={})
+        self.lockdowns = Document(db, seal, "lockdowns for doors that were away", dict[str, str], default={})
+        self.lost_badges = Document(db, seal, "records that have lost their badge", list[str], default=[])
+        self.last_stamp = Document(db, seal, "last stamp", int, default=0)
+        self.taken_events = Document(db, seal, "last event of each board", dict[str, int], default={})
+        self.log_position = Document(db, seal, "position in the site's log", tuple[int, str], default=(0, ""))
         self.erased = True  # false while deleted faces may still be in the files
         self._db = db
         files = (config.store.path, Path(f"{config.store.path.resolve()}-wal"))
@@ -61,6 +71,18 @@ class Store:
 
     def clock_doubt(self) -> str | None:
         return clock_doubt(self.clock.now(), self.log.head.get().latest, has_source=self.clock.has_source())
+
+    def take_site_data_from(self, other: "Store") -> None:
+        """Replace the envelopes and the log by those of a later copy of this store."""
+        for table in ("envelopes", "events", "numbers"):
+            rows = other._db.execute(f"SELECT * FROM {table}")
+            self._db.execute(f"DELETE FROM {table}")
+            self._db.conn.executemany(
+                f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows
+            )
+        self.log.head.put(other.log.head.get())
+        for name in ("place", "last_stamp", "taken_events", "log_position", "acknowledged"):
+            getattr(self, name).put(getattr(other, name).get())
 
     def check_in_place(self) -> None:
         """Raise `OSError` if the files were moved or deleted: SQLite would write on, and lose the data."""

@@ -25,7 +25,8 @@ _MATCHING = """id BETWEEN :low AND :high
     AND (:people IS NULL OR person_id IN (SELECT value FROM json_each(:people)))
     AND (:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)
     AND (:outcomes = '[]' OR event IN (SELECT value FROM json_each(:outcomes))
-         OR coalesce(reason, detail) IN (SELECT value FROM json_each(:outcomes)))"""
+         OR coalesce(reason, detail) IN (SELECT value FROM json_each(:outcomes)))
+    AND (:doors IS NULL OR coalesce(door, '') IN (SELECT value FROM json_each(:doors)))"""
 # Whoever holds a badge can cause any number of the other denials in its owner's name.
 _WORTH_KEEPING = {
     *(Reason.NO_MATCH, Reason.WRONG_PIN, Reason.SUSPENDED, Reason.NOT_YET_VALID, Reason.EXPIRED),
@@ -59,12 +60,14 @@ class Search:
     since: datetime | None = None
     until: datetime | None = None
     outcomes: Sequence[str] = ()
+    doors: Sequence[str] | None = None  # an empty name stands for this door's own events
 
     @property
     def values(self) -> dict[str, object]:
         """The values for `_MATCHING`."""
         return {
             "people": None if self.person_ids is None else msgspec.json.encode(self.person_ids).decode(),
+            "doors": None if self.doors is None else msgspec.json.encode(self.doors).decode(),
             "since": self.since and _text(self.since),
             "until": self.until and _text(self.until),
             "outcomes": msgspec.json.encode(self.outcomes).decode(),
@@ -77,6 +80,7 @@ class EventLog:
     def __init__(self, db: Database, seal: Seal, now: Callable[[], datetime], max_events: int) -> None:
         self.head = Document(db, seal, "log's head", Head)
         self.max_events = max_events
+        self.last_added = 0
         self._db = db
         self._seal = seal
         self._now = now
@@ -90,8 +94,9 @@ class EventLog:
         detail: str = "",
         by: str = "",
         time: datetime | None = None,
-    ) -> None:
-        """Append an event, at `time` or now.
+        door: str | None = None,
+    ) -> int:
+        """Append an event, at `time` or now, and return its id. `door` is given only for another door's.
 
         `detail` outlives a removal, so it never holds a name or badge.
         """
@@ -102,14 +107,23 @@ class EventLog:
         with nullcontext() if self._db.conn.in_transaction else self._db.atomic():  # a savepoint is slow
             head = self.head.get()
             head.last_id += 1
-            head.latest = now if kind is EventKind.CLOCK_SET else max(head.latest, now)
+            head.latest = now if kind is EventKind.CLOCK_SET and not door else max(head.latest, now)
             chain = head.chains[junk]
             row = (head.last_id, _text(time or now), kind, person_id, reason, score, detail, by)
-            chain.link = self._seal.tag(chain.link, row)
+            chain.link = self._link(chain.link, row, door)
             chain.count += 1
-            self._db.execute("INSERT INTO events VALUES (?,?,?,?,?,?,?,?,?,?)", (*row, junk, chain.link))
+            self._db.execute(
+                "INSERT INTO events VALUES (?,?,?,?,?,?,?,?,?,?,?)", (*row, junk, chain.link, door)
+            )
             self._trim(chain, junk, head.last_id)
             self.head.put(head)
+        self.last_added = head.last_id
+        return head.last_id
+
+    def had_own(self, event_id: int) -> bool:
+        """Whether this door's own event of that id is in the log, or has been pushed out of it."""
+        is_there = self._one("SELECT count(*) FROM events WHERE id = ? AND door IS NULL", event_id)
+        return bool(is_there) or event_id <= max(chain.trimmed_id for chain in self.head.get().chains)
 
     def page(
         self, search: Search, start: int | None, backwards: bool, names: Callable[[int], str | None]
@@ -117,13 +131,13 @@ class EventLog:
         """Events beyond the id `start`; then the id to go on from, and whether any are left to search."""
         low, high, first, last = self._window(start, backwards)
         rows = self._db.execute(
-            f"""SELECT {_COLUMNS} FROM events WHERE {_MATCHING}
+            f"""SELECT {_COLUMNS}, door FROM events WHERE {_MATCHING}
                 ORDER BY id {"DESC" if backwards else "ASC"} LIMIT {PAGE}""",
             search.values | {"low": low, "high": high},
         ).fetchall()
         named = {person: names(person) for person in {row[3] for row in rows} - {None}}
         fields = Event.__struct_fields__
-        events = [dict(zip(fields, (*row, named.get(row[3])), strict=True)) for row in rows]
+        events = [dict(zip(fields, (*row[:-1], named.get(row[3]), row[-1]), strict=True)) for row in rows]
         reached = rows[-1][0] if len(rows) == PAGE else low if backwards else high
         return msgspec.convert(events, list[Event]), reached, reached > first if backwards else reached < last
 
@@ -138,9 +152,9 @@ class EventLog:
         """The alarms by kind, and the duress PINs by person, so that a flood of one hides no other."""
         rows = self._db.execute(
             """SELECT iif(event = 'alarm', detail, event) AS kind, person_id,
-                      count(*), min(time), max(time), max(id) AS newest
+                      count(*), min(time), max(time), max(id) AS newest, door
                FROM events INDEXED BY alerts WHERE event IN ('alarm', 'duress') AND id > ? AND id <= ?
-               GROUP BY kind, person_id ORDER BY newest""",
+               GROUP BY kind, person_id, door ORDER BY newest""",
             (event_id, up_to),
         )
         return msgspec.convert(
@@ -153,10 +167,10 @@ class EventLog:
         with self._db.atomic():  # one view of the head and the events, while the daemon writes on
             chains = self.head.get().chains
             links, counts = [chain.trimmed_link for chain in chains], [0, 0]
-            for *row, junk, link in self._db.execute(
-                f"SELECT {_COLUMNS}, junk, link FROM events ORDER BY id"
+            for *row, junk, link, door in self._db.execute(
+                f"SELECT {_COLUMNS}, junk, link, door FROM events ORDER BY id"
             ):
-                if junk not in (0, 1) or link != self._seal.tag(links[junk], row):
+                if junk not in (0, 1) or link != self._link(links[junk], row, door):
                     problems.append(f"event {row[0]} was altered or added, or events before it are missing")
                 links[junk == 1] = link
                 counts[junk == 1] += 1
@@ -165,6 +179,9 @@ class EventLog:
         if (written := sum(chain.count for chain in chains)) != sum(counts):
             problems.append(f"the log should hold {written:,} events")
         return sum(counts), problems
+
+    def _link(self, last: bytes, row: Sequence[object], door: str | None) -> bytes:
+        return self._seal.tag(last, row) if door is None else self._seal.tag(last, row, door)
 
     def _window(self, start: int | None, backwards: bool) -> tuple[int, int, int, int]:
         """The lowest and the highest id to scan next, and those of the whole log."""

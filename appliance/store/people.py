@@ -1,5 +1,6 @@
 """People and their faces. The caller makes a change and its event one commit."""
 
+import hmac
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -37,7 +38,10 @@ class People:
     Reading a damaged record raises `Refusal`, and notes it in `damaged`. Other records are not affected.
     """
 
-    def __init__(self, db: Database, seal: Seal, now: Callable[[], datetime]) -> None:
+    def __init__(
+        self, db: Database, seal: Seal, now: Callable[[], datetime], site_key: Callable[[], bytes]
+    ) -> None:
+        self._site_key = site_key
         self.last_id = Document(db, seal, "last person's number", int)
         self.captures = Captures(db, seal)
         self.damaged: dict[str, str] = {}
@@ -144,9 +148,8 @@ class People:
     def was_removed_from_roster(self, roster_id: str, name: str, badge: str | None) -> bool:
         """Whether a managed person with this id, or with this name and badge, was removed."""
         query = "SELECT 1 FROM former_roster_ids WHERE roster_tag = ?"
-        return any(
-            self._db.execute(query, (tag,)).fetchone() for tag in self._former_tags(roster_id, name, badge)
-        )
+        tags = (self.site_tag(roster_id), *self._former_tags(roster_id, name, badge))
+        return any(self._db.execute(query, (tag,)).fetchone() for tag in tags)
 
     def add_the_removed_of(self, other: "People") -> None:
         """Copy what is kept of removed people from another copy of this store."""
@@ -156,8 +159,41 @@ class People:
 
     def add(self, record: Record) -> Record:
         """Add a person under a new id. Ids are never reused, since verdicts and the log refer to them."""
+        uid = uuid.uuid4().hex
+        return self.put(record.with_person(id=self.number_for(uid), uid=uid))
+
+    def number_for(self, uid: str) -> int:
+        """This door's id for a person. They get one when it first hears of them, and keep it."""
+        if row := self._db.execute("SELECT id FROM numbers WHERE uid = ?", (uid,)).fetchone():
+            return int(row[0])
         self.last_id.put(person_id := self.last_id.get() + 1)
-        return self.put(record.with_person(id=person_id, uid=uuid.uuid4().hex))
+        self._db.execute("INSERT INTO numbers VALUES (?, ?)", (person_id, uid))
+        return person_id
+
+    def uid_of(self, person_id: int) -> str | None:
+        row = self._db.execute("SELECT uid FROM numbers WHERE id = ?", (person_id,)).fetchone()
+        return str(row[0]) if row else None
+
+    def id_with_badge(self, badge: str) -> int | None:
+        row = self._db.execute(
+            "SELECT id FROM people WHERE badge_tag = ?", (self._badge_tag(badge),)
+        ).fetchone()
+        return int(row[0]) if row else None
+
+    def take_badge(self, person_id: int) -> None:
+        self._db.execute("UPDATE people SET badge_tag = NULL WHERE id = ?", (person_id,))
+        with suppress(Refusal):
+            self.put(self.get(person_id).with_person(badge=None))
+
+    def note_removed(self, uid: str, roster_tag: bytes | None) -> None:
+        """Remove someone whom another door has removed, and whom this one may never have known."""
+        self.delete(person_id := self.number_for(uid))
+        self._db.execute("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", (person_id, uid))
+        self._db.execute("INSERT OR IGNORE INTO former_roster_ids VALUES (?)", (roster_tag,))
+
+    def site_tag(self, roster_id: str) -> bytes:
+        """A keyed hash that is the same at every door."""
+        return hmac.digest(self._site_key(), roster_key(roster_id).encode(), "sha256")
 
     def put(self, record: Record) -> Record:
         """Save a record, and return it with its new revision."""

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from appliance.access.changing_faces import scans_due
 from appliance.access.pins import Pins
-from appliance.access.records import Person
+from appliance.access.records import Passage, Person
 
 
 class Use(msgspec.Struct, frozen=True):
@@ -19,6 +19,7 @@ class Use(msgspec.Struct, frozen=True):
     margins: tuple[float, ...] = ()  # see `changing_faces`
     kept_entries: tuple[datetime, ...] = ()
     last_entry: datetime | None = None
+    passage: Passage | None = None
 
 
 class Shared(msgspec.Struct, frozen=True):
@@ -33,6 +34,7 @@ class Shared(msgspec.Struct, frozen=True):
             self.person,
             last_used=use.last_used,
             last_entry=use.last_entry,
+            passage=use.passage,
             scans_due=scans_due(use.margins),
             kept_entries=use.kept_entries,
             expired=until is not None and until <= now,
@@ -53,7 +55,7 @@ class Record(msgspec.Struct, frozen=True):
     @property
     def shared(self) -> Shared:
         own = {"last_used": self.person.enrolled, "scans_due": None, "kept_entries": (), "expired": False}
-        return Shared(replace(self.person, **own, last_entry=None), self.pins)
+        return Shared(replace(self.person, **own, last_entry=None, passage=None), self.pins)
 
     def with_person(self, **changes: object) -> "Record":
         return replace(self, person=replace(self.person, **changes))

@@ -18,6 +18,7 @@ def migrations(seal: Seal) -> Migrations:
         steps()(step)
     steps(name="use_captures_and_tombstones")(lambda db: use_captures_and_tombstones(db, seal))
     steps(name="rosters_alerts_and_last_entries")(lambda db: rosters_alerts_and_last_entries(db, seal))
+    steps()(envelopes_and_other_doors)
     return steps
 
 
@@ -117,3 +118,19 @@ def rosters_alerts_and_last_entries(db: Database, seal: Seal) -> None:
             use = seal.open(place := f"person {person_id}'s use", sealed, dict[str, object])
             sealed = seal.close(place, use | {"last_entry": datetime.fromisoformat(time)})
             db.execute("UPDATE use SET sealed = ? WHERE person_id = ?", (sealed, person_id))
+
+
+def envelopes_and_other_doors(db: Database) -> None:
+    db.execute("""
+        CREATE TABLE envelopes (
+            name TEXT NOT NULL UNIQUE,
+            record TEXT NOT NULL,
+            signer TEXT NOT NULL,
+            unsent TEXT,
+            content BLOB NOT NULL
+        ) STRICT""")
+    db.execute("CREATE INDEX envelopes_by_record ON envelopes (record, name, signer)")
+    db.execute("CREATE INDEX unsent_envelopes ON envelopes (name) WHERE unsent IS NOT NULL")
+    db.execute("CREATE TABLE numbers (id INTEGER PRIMARY KEY, uid TEXT NOT NULL UNIQUE) STRICT")
+    db.execute("INSERT INTO numbers SELECT id, uid FROM people UNION SELECT id, uid FROM tombstones")
+    db.execute("ALTER TABLE events ADD COLUMN door TEXT")

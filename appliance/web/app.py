@@ -12,8 +12,21 @@ from werkzeug.exceptions import HTTPException, SecurityError
 from appliance.errors import SetupError, Unreachable
 from appliance.explanations import explained
 from appliance.reasons import Reason, Refusal
-from appliance.web import door, enrol, hours, kiosk, log, logins, people, roster, sign_in, words
-from appliance.web.context import Site, is_from_a_script, may, site
+from appliance.web import (
+    door,
+    doors,
+    enrol,
+    hours,
+    inside,
+    kiosk,
+    log,
+    logins,
+    people,
+    roster,
+    sign_in,
+    words,
+)
+from appliance.web.context import Site, is_from_a_script, may, site, site_doors
 
 _MOST_UPLOAD_BYTES = 300 << 20
 _STATUS = {Reason.SIGNED_OUT: 401, Reason.NOT_ALLOWED: 403, Reason.STALE: 409}
@@ -39,7 +52,7 @@ def create_app(shared: Site, *, local: bool) -> Flask:
     )
     console = Blueprint("console", __name__, url_prefix="/console")
     console.before_request(sign_in.require_login)
-    for part in (door, people, enrol, roster, hours, log, logins):
+    for part in (door, doors, inside, people, enrol, roster, hours, log, logins):
         console.register_blueprint(part.pages)
     app.register_blueprint(console)
     app.register_blueprint(sign_in.pages)
@@ -61,7 +74,11 @@ def create_app(shared: Site, *, local: bool) -> Flask:
         "why": words.why,
         "details": words.details,
     }
-    app.jinja_env.globals["may"] = may
+    app.jinja_env.globals |= {
+        "may": may,
+        "site_doors": site_doors,
+        "faces_a_way": lambda: site().config.door.direction,
+    }
     app.jinja_env.globals["csrf"] = generate_csrf
     app.jinja_env.globals["site_learns"] = lambda: site().config.privacy.learn_from_entries
     return app

@@ -11,8 +11,9 @@ from flask.typing import ResponseReturnValue
 from appliance.access.roles import Right
 from appliance.config.loading import load_config
 from appliance.config.schema import Config
-from appliance.errors import SetupError
+from appliance.errors import SetupError, Unreachable
 from appliance.protocol.kiosk import Kiosk
+from appliance.protocol.messages import SiteDoor
 from appliance.protocol.operator import Operator
 from appliance.reasons import Reason, Refusal
 from appliance.web.sessions import Sessions
@@ -68,3 +69,12 @@ def done(message: str, endpoint: str, **values: Any) -> ResponseReturnValue:
     """Go to that page, and say there what was done. The message is in the past tense, so it stays true."""
     flash(message, "good")
     return redirect(url_for(endpoint, **values))
+
+
+def site_doors() -> list[SiteDoor]:
+    """None at a door on its own, or while the daemon does not answer."""
+    if "doors" not in g:
+        g.doors = []
+        with suppress(Refusal, Unreachable):
+            g.doors = daemon().doors()
+    return list(g.doors)

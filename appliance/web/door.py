@@ -10,8 +10,9 @@ from markupsafe import Markup
 from appliance.access.records import DoorMode
 from appliance.access.roles import Right
 from appliance.errors import Unreachable
+from appliance.protocol.messages import DoorStatus
 from appliance.reasons import Refusal
-from appliance.web.context import daemon, done, may
+from appliance.web.context import daemon, done, may, site_doors
 from appliance.web.words import ALERTS, NO_DAEMON
 
 pages = Blueprint("door", __name__)
@@ -38,7 +39,10 @@ def alerts() -> str:
     with suppress(Refusal):  # the store's fault is shown, and so are the alarms that are on
         waiting = daemon().alerts()
     waiting.sort(key=lambda alert: (alert.kind != "duress", -alert.event_id))
-    return render_template("alerts.html", health=health, alerts=waiting, wording=ALERTS)
+    states: dict[str | None, DoorStatus] = {each.name: each.door for each in site_doors() if each.door}
+    return render_template(
+        "alerts.html", states=states or {None: health.door}, health=health, alerts=waiting, wording=ALERTS
+    )
 
 
 @pages.app_template_global()

@@ -16,13 +16,16 @@ def page() -> str:
 
 @pages.post("/group")
 def set_group() -> ResponseReturnValue:
-    form, groups = request.form, daemon().timetable().groups
+    form, groups = request.form, (timetable := daemon().timetable()).groups
     name, spans = form["name"], form["hours"].replace(";", "\n").splitlines()
     if "new" in form and name_key(name) in map(name_key, groups):
         abort(400, "There is a group of that name already.")
-    if "shown" in form and (name not in groups or ";".join(groups[name]) != form["shown"]):
+    if "shown" in form and (
+        name not in groups or ";".join(groups[name] + timetable.doors.get(name, ())) != form["shown"]
+    ):
         abort(409, "Someone else has changed this group meanwhile. Check it, and try again.")
-    daemon().timetable(groups={name: None if "remove" in form else tuple(filter(str.strip, spans))})
+    doors = {name: tuple(form.getlist("doors"))} if "in_site" in form and "remove" not in form else None
+    daemon().timetable({name: None if "remove" in form else tuple(filter(str.strip, spans))}, doors=doors)
     return done(f"{name} was {'removed' if 'remove' in form else 'saved'}.", ".page")
 
 

@@ -14,7 +14,7 @@ from appliance.web.context import daemon, may
 
 pages = Blueprint("log", __name__)
 _PAGE = 50
-_FILTERS = ("person", "outcome", "since", "since_time", "until", "until_time")
+_FILTERS = ("person", "outcome", "door", "since", "since_time", "until", "until_time")
 
 
 @pages.get("/log")
@@ -51,7 +51,7 @@ def _filter(asked: dict[str, str], people: list[Person]) -> EventFilter:
     is_number = typed and (number_in(typed) or number_in(f"#{typed}"))
     has_searched = typed and may(Right.SEE_PEOPLE) and (people or not is_number)
     who = tuple(person.id for person in people) if has_searched else typed
-    return EventFilter(who, moment("since"), moment("until"), outcomes)
+    return EventFilter(who, moment("since"), moment("until"), outcomes, asked.get("door"))
 
 
 def _events(only: EventFilter) -> list[Event]:

@@ -15,7 +15,13 @@ from appliance.web.context import daemon, is_from_a_script, site
 
 pages = Blueprint("sign_in", __name__, url_prefix="/console")
 _MOST_FORM_BYTES = 4096
-_FOR_WATCHING = ("console.door.page", "console.door.live", "console.door.alerts")
+_FOR_WATCHING = (
+    "console.door.page",
+    "console.door.live",
+    "console.door.alerts",
+    "console.doors.page",
+    "console.doors.live",
+)
 
 
 def require_login() -> ResponseReturnValue | None:

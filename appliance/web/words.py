@@ -17,6 +17,10 @@ ALERTS = {
         "Duress PIN",
         "They may be under threat. Call security or the police. Do not confront anyone.",
     ),
+    Alarm.ENTERED_TWICE: (
+        "Entered twice",
+        "They came in again without having left. Their badge may have been passed back.",
+    ),
     Alarm.FIRE: ("Fire alarm", "The door unlocks while the alarm is on. Follow the building's fire plan."),
     Alarm.FORCED_OPEN: (
         "Door forced open",
@@ -31,7 +35,7 @@ ALERTS = {
 }
 _OBSTACLES = {
     Reason.SUSPENDED: "They are suspended.",
-    Reason.NO_GROUP: "They are in no group.",
+    Reason.NO_GROUP: "They are in no group that opens this door.",
     Reason.NOT_YET_VALID: "Their access has not begun.",
     Reason.EXPIRED: "Their access has ended.",
     Reason.OUTSIDE_HOURS: "It is outside their hours.",

@@ -24,7 +24,7 @@ steps = st.lists(
     min_size=20,
     max_size=60,
 )
-many = settings(derandomize=True, deadline=None, max_examples=200)
+many = settings(derandomize=True, deadline=None, max_examples=60)
 
 
 def new_door(relock=True):

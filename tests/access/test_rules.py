@@ -47,6 +47,7 @@ def test_someone_is_allowed_only_if_nothing_stands_against_it(groups, start, end
     [({"scans": 1}, []), ({"scans": 1, "needs_badge": True}, ["badge"]), ({}, ["badge", "pin"])],
 )
 def test_all_that_the_door_and_the_person_need_must_be_shown(opens, asks, about, own):
+    own = [] if opens and "face" not in asks else own  # a door with no scanner asks the same of everyone
     needed = {*own, *(asks.split("_") if opens else ())} - {"face"}
     for shown in ({}, {"badge": "7"}, {"pin": "1234"}, {"badge": "7", "pin": "1234"}):
         reason = reason_of(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from appliance.access.records import DoorMode
+from appliance.access.records import DoorMode, EventFilter
 from appliance.protocol.connection import RequestRefused
 from appliance.protocol.kiosk import notices
 from appliance.protocol.messages import Duress
@@ -93,7 +93,11 @@ def test_badge_and_pin_open_for_as_long_as_is_needed_and_duress_is_silent(wired)
     with notices(wired.config.sockets.events, timeout_s=30) as stream:
         next(stream := iter(stream))
         assert wired.kiosk.enter("1", "4321") == usual
-        assert next(stream) == Duress("Di")
+        assert isinstance(notice := next(stream), Duress)
+        assert (notice.person, next(iter(wired.operator.log(only=EventFilter(outcomes=("duress",))))).id) == (
+            "Di",
+            notice.event_id,
+        )
     assert [(c.channel, c.on) for c in wired.board.take_commands()] == [(DURESS, True)]
     assert wired.operator.status().door.alarms == ()
     assert wired.new_events()[-2:] == [("duress", "Di", None), ("granted", "Di", "granted")]

@@ -97,7 +97,7 @@ def test_the_stream_tells_of_the_door_and_of_decisions_and_of_nothing_else(staff
     assert said == ["granted", "locked", "no_match", "unlocked"]
     assert {key for notice in heard for key in notice} == {
         *("type", "granted", "person", "reason", "message", "over"),
-        *("state", "mode", "cause", "open", "alarms"),
+        *("state", "mode", "cause", "open", "alarms", "time", "event_id", "door"),
     }
 
 

@@ -23,6 +23,8 @@ def orders():
     now_s = time.monotonic()
     return [
         (ALL, [m.Status(), m.ListCameras(), m.ReadAlerts(), m.ReadLog(), m.ReadTimetable()]),
+        (ALL, [m.ListDoors(), m.ReadMetrics(), m.ReadRollCall()]),
+        ("admin", [m.RevokeDoor("x")]),
         (ALL, [m.CheckLogin(), m.SignOut(), m.SignIn("nobody", PASSWORD)]),
         ("admin reception auditor", [m.ListPeople(), m.CheckAccess(1), m.FindFormer([])]),
         ("admin reception", [m.Enrol("Di", ()), m.Change("Di", Terms()), m.Withdraw("Di"), m.Remove("Di")]),

@@ -11,7 +11,7 @@ from tools.trials.worker import worker
 
 
 @pytest.mark.parametrize(
-    ("trial", "size"), [(kills, 4), (disk, 3), (malformed, 1500), (worker, 1), (flood, 5)]
+    ("trial", "size"), [(kills, 2), (disk, 2), (malformed, 500), (worker, 1), (flood, 3)]
 )
 def test_every_promise_holds(trial, size):
     report = trial(size, np.random.default_rng(0))

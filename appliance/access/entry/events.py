@@ -20,6 +20,7 @@ class Result:
     over: bool
     name: str | None = None
     detail: str = ""
+    event_id: int | None = None  # in the log
 
 
 # Events from outside.

@@ -7,7 +7,6 @@ from appliance.access.entry import events as e
 from appliance.access.entry.state import CLAIM, AttemptKey
 from appliance.access.entry.transition import OVER, Transition
 from appliance.access.rules import Claim
-from appliance.config.schema import Asks
 from appliance.reasons import Reason
 from appliance.recognition.verdict import Verdict
 
@@ -103,9 +102,7 @@ def _judge(transition: Transition, frame: e.FrameCame) -> None:
             return
         # The last person may have left this badge claim. If the door needs no badge, compare with everyone
         # too, so that the claim does not block the next person.
-        may_be_left_behind = (
-            claim.opens and claim.badge is not None and transition.mode is not Asks.BADGE_FACE
-        )
+        may_be_left_behind = claim.opens and claim.badge is not None and not transition.mode.badge
         or_anyone = may_be_left_behind and not approach.over and approach.claim == Claim()
         fresh_until_s = min(fresh_until_s, waiting.until_s)
         transition.start(e.Judge(frame, claim, fresh_until_s, not waiting.compared, or_anyone), CLAIM)
@@ -117,11 +114,11 @@ def _matched(transition: Transition, work: e.Judge, key: AttemptKey, match: Verd
     if work.or_anyone and match.person != transition.state.attempts[key].person:
         transition.update(CLAIM, served_by=None)
         transition.deny(CLAIM, Reason.CANCELLED)
-        pin, unasked_pin = (claim.pin, None) if transition.mode is Asks.FACE_PIN else (None, claim.pin)
+        pin, unasked_pin = (claim.pin, None) if transition.mode.pin else (None, claim.pin)
         key, claim = approach, Claim(pin=pin)
     elif key is CLAIM:
         transition.give_way(approach)
-        if is_from_screen and transition.mode is not Asks.FACE_PIN:  # the PIN may have been left behind
+        if is_from_screen and not transition.mode.pin:  # the PIN may have been left behind
             claim, unasked_pin = replace(claim, pin=None), claim.pin
     unasked = frozenset([unasked_pin] if unasked_pin else [])
     transition.admit(key, e.Admit(work.frame, claim, match, work.fresh_until_s, unasked))

@@ -53,6 +53,8 @@ _FAULTS: dict[Condition, Words] = {
 _AT_REST: dict[Asks, Words] = {
     Asks.FACE: ("face", _LOOK, ""),
     Asks.BADGE_FACE: ("badge", "Show your badge", "Then look at the scanner."),
+    Asks.BADGE: ("badge", "Show your badge", ""),
+    Asks.BADGE_PIN: ("badge", "Show your badge", "Then enter your PIN."),
     Asks.FACE_PIN: (
         "pin",
         "Enter your PIN",
@@ -143,6 +145,8 @@ def _said(message: Message, mode: Asks) -> Words:
 
 def _how_to_try_again(message: Message, mode: Asks) -> str:
     """How to start again: a finished attempt forgets its badge and PIN, and judges no more frames."""
+    if not mode.face:
+        return "Show your badge again."
     if message.claim.badge is not None or mode is Asks.BADGE_FACE:
         return "Show your badge again, then look at the scanner."
     if message.claim.pin is not None or mode is Asks.FACE_PIN:

@@ -48,15 +48,15 @@ class DoorOrders:
         self._marking = asyncio.Lock()
         self._marked = lock.status.mode is DoorMode.LOCKDOWN  # whether the marker file is known to exist
 
-    async def unlock(self, order: Unlock, *, even_in_lockdown: bool) -> DoorStatus:
+    async def unlock(self, order: Unlock) -> DoorStatus:
         def require_no_lockdown(status: DoorStatus) -> DoorStatus:
-            if status.mode is DoorMode.LOCKDOWN and not even_in_lockdown:
+            if status.mode is DoorMode.LOCKDOWN and order.unless_lockdown:
                 raise Refusal(Reason.NOT_ALLOWED, "in a lockdown, only a guard or an admin may unlock")
             return status
 
         require_no_lockdown(self._lock.status)
         until_s = await self._log_unlock("once", order)
-        step = Door.released if even_in_lockdown else partial(Door.granted, long=False)
+        step = partial(Door.granted, long=False) if order.unless_lockdown else Door.released
         return require_no_lockdown(await asyncio.wrap_future(self._lock.unlock(step, until_s)))
 
     async def set_mode(self, order: SetMode) -> DoorStatus:

@@ -44,7 +44,12 @@ class Identification:
         except Refusal as refusal:
             refused = _refused(refusal, record)
             return ClaimChecked(refused.person, refusal=refused)
-        return ClaimChecked(record.person.id, bool(record.person.scans)) if record else ClaimChecked(None)
+        asks_for_face = self._settings.config.door.mode.face or not work.claim.opens
+        return (
+            ClaimChecked(record.person.id, asks_for_face and bool(record.person.scans))
+            if record
+            else ClaimChecked(None)
+        )
 
     async def judge(self, work: Judge, scan: RawScan, is_repeat: bool) -> Verdict:
         record = None

@@ -53,5 +53,5 @@ class PinCheck:
         """Raises `Refusal` if it is neither of their PINs."""
         if await asyncio.to_thread((record.pins or Pins()).is_duress, pin):
             self._lock.signal_duress()
-            self._stream.publish(Duress(record.person.name))
-            self._store_thread.note(EventKind.DURESS, person_id=record.person.id)
+            logged = self._store_thread.note(EventKind.DURESS, person_id=record.person.id)
+            self._stream.publish_when_logged(Duress(record.person.name), logged)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ from appliance.access.entry import events as e
 from appliance.access.entry.machine import step
 from appliance.access.entry.state import State
 from appliance.daemon.entry.admission import Admission
+from appliance.daemon.entry.decision_counts import DecisionCounts
 from appliance.daemon.entry.identification import Identification
 from appliance.daemon.entry.live_capture import LiveCapture
 from appliance.daemon.settings import Settings
@@ -32,6 +34,7 @@ class FrameRequest(PendingRequest):
     header: Frame
     scan: RawScan
     is_repeat: bool
+    came_s: float = field(default_factory=time.monotonic)
 
 
 class Runner:
@@ -47,6 +50,8 @@ class Runner:
         clock: Callable[[], float],
     ) -> None:
         self.state = State()
+        self.counts = DecisionCounts()
+        self._denial_id: int | None = None
         self._settings = settings
         self._identification = identification
         self._admission = admission
@@ -92,11 +97,15 @@ class Runner:
                 scan = _sent(effect.frame).scan if effect.frame else None
                 return e.Decided(await self._admission.admit(effect, scan))
             case e.LogDenial(verdict):
-                await self._admission.log_denial(verdict)
-            case e.Announce(result):
-                self._stream.publish(_decision(result))
+                self._denial_id = await self._admission.log_denial(verdict)
+            case e.Announce(result):  # a denial's comes straight after its `LogDenial`
+                event_id, self._denial_id = result.event_id or self._denial_id, None
+                self.counts.by_reason[result.reason] += result.over
+                self._stream.publish(_decision(result), event_id)
             case e.Respond(request, result):
                 assert isinstance(request, PendingRequest)
+                if isinstance(request, FrameRequest):
+                    self.counts.timed(time.monotonic() - request.came_s)
                 if not request.answer.done():
                     request.answer.set_result(_decision(result))
         return None

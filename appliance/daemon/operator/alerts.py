@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from appliance.access.records import Alert, EventKind
 from appliance.protocol.messages import Acknowledge, Alerts
 from appliance.store.backlog import Entry
@@ -19,7 +21,8 @@ def read_alerts(unlogged: Sequence[Entry], store: Store) -> Alerts:
         *store.log.alerts_after(store.acknowledged.get()),
         *(Alert(kind, person_id, 1, time, time, 0) for (kind, person_id), time in waiting.items()),
     ]
-    return Alerts([each.named(store.people.name_of) for each in alerts])
+    here = store.place.get().door or None
+    return Alerts([replace(each.named(store.people.name_of), door=each.door or here) for each in alerts])
 
 
 def acknowledge(order: Acknowledge, store: Store) -> Alerts:

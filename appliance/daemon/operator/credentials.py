@@ -1,6 +1,6 @@
 """The console's logins and the paired scanners. With no daemon running, the commands call this themselves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,11 +9,12 @@ from appliance.access.roles import Role
 from appliance.config.schema import StoreConfig
 from appliance.errors import SetupError
 from appliance.keys.folder import Keys
-from appliance.keys.logins import Logins, login_name
+from appliance.keys.logins import Logins, checked_hash, login_name, remove_from, set_in
 from appliance.keys.pairings import Pairings
 from appliance.protocol import messages
 from appliance.protocol.messages import CredentialChange, Login, LoginList, Names
 from appliance.reasons import Reason, Refusal
+from appliance.store.database import Store
 from appliance.system.reserve import using_reserve
 
 
@@ -29,8 +30,7 @@ class Credentials:
     def change(self, order: CredentialChange) -> Names:
         """Apply the change, and return the name as it is stored."""
         is_login = isinstance(order, messages.SetLogin | messages.RemoveLogin)
-        if order.login and _gives_up_admin(order, order.login):  # so the console always keeps an admin
-            raise Refusal(Reason.NOT_ALLOWED, "only another admin can remove it or change its role")
+        _require_still_admin(order)
         with (
             _refusing(Reason.BAD_LOGIN if is_login else Reason.BAD_PAIRING),
             using_reserve(self._config.path),
@@ -45,6 +45,25 @@ class Credentials:
                 case messages.RevokeScanner():
                     name = self._pairings.remove(order.name)
         return Names([name])
+
+    def change_for_site(self, order: messages.SetLogin | messages.RemoveLogin) -> Callable[[Store], Names]:
+        """The same change as work for the store, where a site keeps its logins. Hashing is done here."""
+        _require_still_admin(order)
+        with _refusing(Reason.BAD_LOGIN):
+            is_set = isinstance(order, messages.SetLogin) and order.password is not None
+            hashed = checked_hash(getattr(order, "password", "")) if is_set else None
+
+        def work(store: Store) -> Names:
+            logins, name = dict(store.logins.get()), login_name(tidy_name(order.name))
+            with _refusing(Reason.BAD_LOGIN):
+                if isinstance(order, messages.SetLogin):
+                    set_in(logins, name, hashed, order.role)
+                else:
+                    remove_from(logins, name)
+            store.logins.put(logins)
+            return Names([name])
+
+        return work
 
     def list_logins(self) -> LoginList:
         with _refusing(Reason.BAD_LOGIN):
@@ -82,9 +101,15 @@ def login_change(name: str, order: messages.SetLogin | messages.RemoveLogin) -> 
     return f"{name} has {' and '.join(filter(None, facts)) or 'not changed'}"
 
 
-def _gives_up_admin(order: CredentialChange, own: Login) -> bool:
+def _require_still_admin(order: CredentialChange) -> None:
+    """So that the console always keeps an admin."""
     demotes = isinstance(order, messages.SetLogin) and order.role not in (None, Role.ADMIN)
-    return (demotes or isinstance(order, messages.RemoveLogin)) and login_name(order.name) == own.name
+    if (
+        (demotes or isinstance(order, messages.RemoveLogin))
+        and order.login
+        and login_name(order.name) == order.login.name
+    ):
+        raise Refusal(Reason.NOT_ALLOWED, "only another admin can remove it or change its role")
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from appliance.daemon.door.lock_thread import LockThread
 from appliance.daemon.entry.admission import Admission
 from appliance.daemon.entry.badge_check import BadgeCheck
 from appliance.daemon.entry.camera_reports import CameraReports
+from appliance.daemon.entry.decision_counts import DecisionCounts
 from appliance.daemon.entry.failed_tries import FailedTries
 from appliance.daemon.entry.live_capture import LiveCapture
 from appliance.daemon.health import HealthCheck
@@ -27,6 +28,7 @@ from appliance.daemon.operator.permissions import require_right
 from appliance.daemon.operator.retention import Retention
 from appliance.daemon.operator.timetable_changes import set_timetable
 from appliance.daemon.settings import Settings
+from appliance.daemon.shared_changes import SharedChanges
 from appliance.daemon.store_thread import StoreThread
 from appliance.daemon.transport.tcp_scanners import TcpScanners
 from appliance.errors import SetupError
@@ -41,7 +43,7 @@ from appliance.system.files import set_mark
 # These are never refused as busy: they operate the door, or may take access away.
 URGENT = (
     *(messages.Status, messages.Unlock, messages.SetMode, messages.Reload, messages.CheckLogin),
-    *(messages.ReadAlerts, messages.SignOut),
+    *(messages.ReadAlerts, messages.SignOut, messages.RevokeDoor),
     *(messages.Change, messages.Withdraw, messages.ForgetEntries, messages.Remove),
     *(messages.RemoveLogin, messages.RevokeScanner),
 )
@@ -64,6 +66,8 @@ class OperatorApi:
     _reports: CameraReports
     _admission: Admission
     _badges: BadgeCheck
+    _shared: SharedChanges
+    _counts: DecisionCounts
 
     async def answer(self, order: messages.OperatorRequest, scans: Sequence[RawScan]) -> Reply:
         if order.login:  # otherwise it is from a user of the board, who may do everything
@@ -90,9 +94,13 @@ class OperatorApi:
                 return await self._change_person(order, scans)
             case messages.ListPeople():
                 return await in_store(partial(reading.list_people, order))
+            case messages.ReadRollCall():
+                return await in_store(reading.roll_call)
             case messages.CheckAccess():
                 return messages.Access(*await self._admission.foresee(order.id))
             case messages.ReadLastSync():
+                if site := await self._shared.find_site():
+                    site.require_manager()  # each sync begins with this
                 return await in_store(lambda store: messages.LastSync(*store.synced.get()))
             case messages.NoteSync():
                 return await in_store(partial(_note_sync, order))
@@ -109,23 +117,29 @@ class OperatorApi:
             case messages.ReadTimetable():
                 return await in_store(lambda store: messages.TimetableNow(store.timetable.get()))
             case messages.SetTimetable():
-                return await in_store(partial(set_timetable, order), use_reserve=True)
+                doors = {group: await self._doors_named(names) for group, names in order.doors.items()}
+                change = partial(set_timetable, structs.replace(order, doors=doors))
+                return await self._shared.commit(change, use_reserve=True)
             # The door.
             case messages.Status():
                 return await self._health.health()
             case messages.ListCameras():
                 return messages.CameraList(self._reports.cameras)
-            case messages.Unlock():
-                may_override = not order.login or order.login.role.may(Right.RUN_DOOR)
-                return await self._door_orders.unlock(order, even_in_lockdown=may_override)
+            case messages.Unlock() | messages.SetMode():
+                return await self._work_a_door(order)
+            case messages.ReadMetrics():
+                return await self._health.metrics(self._counts)
+            case messages.ListDoors(wait_s):
+                site = await self._shared.find_site()
+                return messages.DoorList(await site.doors(wait_s) if site else [])
+            case messages.RevokeDoor(name):
+                return messages.Names([await (await self._shared.require_site()).revoke(name)])
             case messages.ReadAlerts():
                 return await in_store(lambda store: read_alerts(self._store_thread.unlogged, store))
             case messages.Acknowledge():
                 return await in_store(partial(acknowledge, order))
             case messages.ListUnknownBadges():
                 return messages.Names(list(self._badges.unknown))
-            case messages.SetMode():
-                return await self._door_orders.set_mode(order)
             case messages.SetClock():
                 await in_store(partial(self._set_clock, order))
                 return await self._health.health()
@@ -134,6 +148,11 @@ class OperatorApi:
             case messages.LogNote():
                 return await self._note(order)
             case messages.ReadLog():
+                if order.filter.door is not None:
+                    order = structs.replace(
+                        order,
+                        filter=structs.replace(order.filter, door=await self._door_in_log(order.filter.door)),
+                    )
                 return await in_store(partial(reading.read_log, order, config.site.time_zone))
             # Logins and paired scanners.
             case messages.SignIn():
@@ -147,6 +166,30 @@ class OperatorApi:
                 return self._credentials.list_logins()
             case _:
                 return await self._change_credentials(order)
+
+    async def work_this_door(self, order: messages.Unlock | messages.SetMode) -> messages.DoorStatus:
+        if isinstance(order, messages.SetMode):
+            return await self._door_orders.set_mode(order)
+        return await self._door_orders.unlock(order)
+
+    async def _work_a_door(self, order: messages.Unlock | messages.SetMode) -> messages.DoorStatus:
+        if isinstance(order, messages.Unlock) and order.login and not order.login.role.may(Right.RUN_DOOR):
+            order = structs.replace(order, unless_lockdown=True)
+        if order.door is not None:
+            member = (site := await self._shared.require_site()).door_named(order.door)
+            if member.name != site.place.door:
+                return await site.command(member, order)
+        return await self.work_this_door(order)
+
+    async def _doors_named(self, typed: Sequence[str]) -> tuple[str, ...]:
+        site = await self._shared.require_site()
+        return tuple(sorted({site.door_named(name, even_if_revoked=True).name for name in typed}))
+
+    async def _door_in_log(self, typed: str) -> str:
+        (name,) = await self._doors_named([typed])
+        if name != self._shared.door:  # only managers keep the others' events
+            (await self._shared.require_site()).require_manager()
+        return name
 
     @property
     def _credentials(self) -> Credentials:
@@ -180,7 +223,12 @@ class OperatorApi:
         return login
 
     async def _change_credentials(self, order: messages.CredentialChange) -> messages.Names:
-        changed = await asyncio.to_thread(self._credentials.change, order)
+        if isinstance(order, messages.SetLogin | messages.RemoveLogin) and self._shared.site:
+            changed = await self._shared.commit(
+                await asyncio.to_thread(self._credentials.change_for_site, order)
+            )
+        else:
+            changed = await asyncio.to_thread(self._credentials.change, order)
         if isinstance(order, messages.PairScanner | messages.RevokeScanner):
             await self._network.reload(order.by)
         else:
@@ -208,6 +256,8 @@ class OperatorApi:
             self._store_thread.note(EventKind(order.event), detail=order.detail, by=order.by)
         )
         if order.event == "reviewed":
+            if site := await self._shared.find_site():
+                await site.trust_copy()
             await self._store_thread.do(
                 lambda _: set_mark(self._settings.config.store.review_mark, present=False)
             )
@@ -233,9 +283,11 @@ def _may_take_access_away(order: messages.OperatorRequest) -> bool:
         case messages.AboutPerson(dry_run=True):
             return False
         case messages.SetTimetable(groups, holidays):
-            return bool(groups or holidays)
+            return bool(groups or holidays or order.doors)
         case messages.Enrol():
             return order.mode is not messages.EnrolMode.NEW
         case messages.SetMode():
             return order.mode is DoorMode.LOCKDOWN
-    return isinstance(order, messages.PersonChange | messages.CredentialChange | messages.Reload)
+    return isinstance(
+        order, messages.PersonChange | messages.CredentialChange | messages.Reload | messages.RevokeDoor
+    )

@@ -6,7 +6,7 @@ Slow work is done first, off the store's thread. One commit then checks and make
 import asyncio
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -16,10 +16,21 @@ from appliance.access.pin_change import PinChange
 from appliance.access.pins import tidy_pin
 from appliance.daemon.operator.people_changes import PeopleChanges, Prepared, whom
 from appliance.daemon.settings import Settings
+from appliance.daemon.shared_changes import SharedChanges
 from appliance.daemon.store_thread import StoreThread
 from appliance.daemon.worker.jobs import Vet
 from appliance.daemon.worker.manager import WAIT_AT_START_S, Worker
-from appliance.protocol.messages import Change, Enrol, Enrolled, EnrolMode, PersonChange, Refused, Reply
+from appliance.protocol.messages import (
+    Change,
+    Enrol,
+    Enrolled,
+    EnrolMode,
+    ForgetEntries,
+    PersonChange,
+    Refused,
+    Reply,
+    Withdraw,
+)
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Problems, Reason, Refusal
 from appliance.store.database import Store
@@ -34,8 +45,11 @@ class PeopleApi:
     _settings: Settings
     _store_thread: StoreThread
     _worker: Worker
+    _shared: SharedChanges
 
     async def change(self, order: PersonChange, scans: Sequence[RawScan]) -> Reply:
+        if (site := await self._shared.find_site()) and not isinstance(order, ForgetEntries):
+            site.require_manager()
         pins, problems = None, Problems()
         with problems.noted():
             pins = await self._hashed_pins(order) if isinstance(order, Enrol | Change) else None
@@ -74,7 +88,21 @@ class PeopleApi:
                 reply = PeopleChanges(store, config, order.by).apply(order, prepared)
             return reply, any(each.erases for each in store.people.changes)
 
-        return await self._store_thread.do(work, use_reserve=not (order.dry_run or isinstance(order, Enrol)))
+        if order.dry_run or isinstance(order, ForgetEntries):  # kept scans are this door's own
+            return await self._store_thread.do(work, use_reserve=not order.dry_run)
+        reply, erases = await self._shared.commit(
+            work, use_reserve=not isinstance(order, Enrol), touched=_taken_away(order)
+        )
+        if self._shared.site and isinstance(
+            reply, Enrolled
+        ):  # they get their number only as the change is taken in
+            uid = reply.person.uid
+            with suppress(Refusal):
+                person = await self._store_thread.do(
+                    lambda store: store.people.get(store.people.number_for(uid)).person
+                )
+                reply = structs.replace(reply, person=person)
+        return reply, erases
 
     async def _finish_erasing(self) -> None:
         """Wait until deleted data is wiped from the files.
@@ -102,3 +130,10 @@ class PeopleApi:
             None if is_new else await self._store_thread.do(lambda store: store.people.get(whom(order)).pins)
         )
         return await asyncio.to_thread(PinChange.hashed, before, typed)
+
+
+def _taken_away(order: PersonChange) -> list[str]:
+    """The fields that an order restricts, whatever they now seem to hold."""
+    if isinstance(order, Change) and order.terms.only_takes_away:
+        return ["pins" if name.endswith("pin") else name for name in order.terms.given]
+    return ["face"] if isinstance(order, Withdraw) else []

@@ -20,9 +20,11 @@ def require_right(role: Role, order: m.Order) -> None:
 def _right_for(order: m.Order) -> Right:
     """An order that is not named here is for admins alone."""
     match order:
-        case m.Status() | m.ListCameras() | m.ReadAlerts() | m.ReadLog() | m.ReadTimetable():
+        case (
+            m.Status() | m.ListCameras() | m.ReadAlerts() | m.ReadLog() | m.ReadRollCall() | m.ReadTimetable()
+        ):
             return Right.WATCH
-        case m.SignIn() | m.CheckLogin() | m.SignOut():
+        case m.SignIn() | m.CheckLogin() | m.SignOut() | m.ListDoors() | m.ReadMetrics():
             return Right.WATCH
         case m.ListPeople() | m.CheckAccess() | m.FindFormer():
             return Right.SEE_PEOPLE

@@ -2,19 +2,24 @@
 
 from datetime import tzinfo
 
+from msgspec.structs import replace
+
 from appliance.access.changing_faces import enrolment_in, entries_in
 from appliance.access.identity import number_in
 from appliance.access.records import Alarm, EventKind
 from appliance.access.times import parse_time, with_day_spelt_out
+from appliance.config.schema import Direction
 from appliance.daemon.operator.people_changes import whom
 from appliance.protocol.messages import (
     Export,
+    Inside,
     KeptEntry,
     ListPeople,
     LogPage,
     Parcel,
     PeopleList,
     ReadLog,
+    RollCall,
     ScanFacts,
 )
 from appliance.reasons import Reason, Refusal
@@ -27,6 +32,17 @@ _OUTCOMES = {*EventKind, *Reason, *Alarm}
 def list_people(order: ListPeople, store: Store) -> PeopleList:
     who = order.name if order.id is None else order.id
     return PeopleList(store.people.all() if who is None else [store.people.get(who).person])
+
+
+def roll_call(store: Store) -> RollCall:
+    passages = ((each, each.passage) for each in store.people.all() if each.passage)
+    return RollCall(
+        [
+            Inside(each.id, each.name, last.time, last.door or None)
+            for each, last in passages
+            if last.direction is Direction.IN
+        ]
+    )
 
 
 def export(order: Export, store: Store) -> Parcel:
@@ -60,11 +76,16 @@ def read_log(order: ReadLog, zone: tzinfo | None, store: Store) -> LogPage:
         None if typed is None else parse_time(with_day_spelt_out(typed, today), zone, end_of_day=is_end)
         for typed, is_end in ((only.since, False), (only.until, True))
     )
-    search = Search(_person_ids(only.person, store), since, until, only.outcomes)
+    here = store.place.get().door
+    doors = None if only.door is None else [only.door, *[""] * (only.door == here)]
+    search = Search(_person_ids(only.person, store), since, until, only.outcomes, doors)
     if order.count_only:
         count, reached, more = store.log.count(search, order.start, order.backwards)
         return LogPage([], reached, more, count)
-    return LogPage(*store.log.page(search, order.start, order.backwards, store.people.name_of))
+    events, reached, more = store.log.page(search, order.start, order.backwards, store.people.name_of)
+    return LogPage(
+        [replace(each, door=each.door or here) for each in events] if here else events, reached, more
+    )
 
 
 def _person_ids(who: str | int | tuple[int, ...] | None, store: Store) -> tuple[int, ...] | None:

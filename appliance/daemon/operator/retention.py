@@ -19,6 +19,7 @@ from appliance.access.records import EventKind
 from appliance.config.schema import Config
 from appliance.daemon.operator.people_changes import PeopleChanges
 from appliance.daemon.settings import Settings
+from appliance.daemon.shared_changes import SharedChanges
 from appliance.daemon.store_thread import StoreThread
 from appliance.reasons import Reason, Refusal
 from appliance.store.database import Store
@@ -31,26 +32,35 @@ _ROUND_S, _ROUNDS_AN_HOUR = 60.0, 60
 T = TypeVar("T")
 
 
-async def keep_tidy(settings: Settings, store_thread: StoreThread) -> None:
+async def keep_tidy(settings: Settings, store_thread: StoreThread, shared: SharedChanges) -> None:
     """Each minute: erase whoever is due, and save the site's age."""
 
-    async def do(work: Callable[[Retention], T], *, use_reserve: bool = False) -> T:
-        return await store_thread.do(
-            lambda store: work(Retention(store, settings.config)), use_reserve=use_reserve
-        )
+    async def do(work: Callable[[Retention], T]) -> T:
+        return await store_thread.do(lambda store: work(Retention(store, settings.config)))
+
+    async def erase_some() -> bool:
+        """In a site only a manager erases, and counts as unused only what is so at every door."""
+        if (site := await shared.find_site()) and not site.may_erase_expired:
+            return False
+        knows_use = not site or await site.knows_all_use()
+
+        def erase(store: Store) -> list[int]:
+            return Retention(store, settings.config).erase_due(knows_use=knows_use)
+
+        return bool(await shared.commit(erase, use_reserve=bool(store_thread.fault)))
 
     refiled = False
     for number in itertools.count():
         with suppress(Refusal):
             if not refiled:
-                await do(Retention.refile_badges)
+                if not await shared.find_site():
+                    await do(Retention.refile_badges)
                 refiled = True
         with suppress(Refusal):
             if number % _ROUNDS_AN_HOUR == 0:
                 await do(Retention.follow_corrected_clock)
-            while not settings.fault:
-                if not await do(Retention.erase_due, use_reserve=bool(store_thread.fault)):
-                    break
+            while not settings.fault and await erase_some():
+                pass
             await store_thread.do(lambda store: store.clock.save_if_stale())
         await asyncio.sleep(_ROUND_S)
 
@@ -62,12 +72,13 @@ class Retention:
     store: Store
     config: Config
 
-    def erase_due(self) -> list[int]:
+    def erase_due(self, *, knows_use: bool = True) -> list[int]:
         """Erase one batch of those who are due. Returns their ids."""
         privacy, clock = self.config.privacy, self.store.clock
         unused_s, expired_s = (
             clock.age_s() - _DAY_S * days for days in (privacy.unused_days, privacy.expired_days)
         )
+        unused_s = unused_s if knows_use else -math.inf
         changes, erased = PeopleChanges(self.store, self.config, by=""), list[int]()
         for record in self.store.people.due(unused_s, expired_s):
             person, use = record.person, record.use

@@ -17,7 +17,7 @@ def set_timetable(order: SetTimetable, store: Store) -> TimetableNow:
         store.log.add(EventKind.TIMETABLE_SET, detail=detail, by=order.by)
 
     old = store.timetable.get()
-    groups, holidays = dict(old.groups), set(old.holidays)
+    groups, holidays, doors = dict(old.groups), set(old.holidays), dict(old.doors)
     for typed, hours in order.groups.items():
         if hours is None:
             del groups[name := group_named(typed, groups)]
@@ -26,11 +26,17 @@ def set_timetable(order: SetTimetable, store: Store) -> TimetableNow:
         else:
             name = next((n for n in groups if name_key(n) == name_key(typed)), tidy_name(typed))
             groups[name] = tuple(map(tidy_span, hours))
+            if here := store.place.get().door:
+                doors.setdefault(name, (here,))
         log(f"group {name}: {'removed' if hours is None else '; '.join(groups[name]) or 'never'}")
+    for typed, opened in order.doors.items():
+        doors[name := group_named(typed, groups)] = opened
+        log(f"group {name} opens {', '.join(opened) or 'no door'}")
+    doors = {name: opened for name, opened in doors.items() if name in groups}
     for typed, is_holiday in order.holidays.items():
         if is_holiday != ((day := parse_date(typed)) in holidays):
             holidays ^= {day}
             log(f"holiday {day} {'added' if is_holiday else 'removed'}")
-    if (new := Timetable(groups, frozenset(holidays))) != old:
+    if (new := Timetable(groups, frozenset(holidays), doors)) != old:
         store.timetable.put(new)
     return TimetableNow(new)

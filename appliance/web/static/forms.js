@@ -69,7 +69,7 @@ document.addEventListener("submit", async (event) => {
   if ((form.ariaBusy && !("urgent" in form.dataset)) || (question && !confirm(question))) return;
   form.ariaBusy = "true";
   const sending = send(form, event.submitter);
-  form.inert = form.hasAttribute("id"); // what was typed now would be lost
+  form.inert = form.hasAttribute("id") && !("urgent" in form.dataset); // what was typed now would be lost
   show([]);
   await sending;
   [form.ariaBusy, form.inert] = [null, false];
@@ -85,3 +85,5 @@ addEventListener("beforeunload", (event) => hasUnsavedWork() && event.preventDef
 // Back always gets a fresh page, so that one person's consent is never left ticked for the next.
 addEventListener("popstate", () => location.reload());
 addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+document.addEventListener("click", (event) => event.target.matches("[data-print]") && print());

@@ -34,7 +34,7 @@ async function keepLive() {
     const mark = failure || document.querySelector("#alerts .alarm") ? "(!) " : "";
     document.title = mark + document.title.replace("(!) ", "");
     const home = document.querySelector("[data-idle]")?.dataset.idle; // an idle screen shows only the door
-    if (home && home !== location.pathname && !hasUnsavedWork() && !document.querySelector("dialog[open]")) location.replace(home);
+    if (home && ![home, `${home}doors`].includes(location.pathname) && !hasUnsavedWork() && !document.querySelector("dialog[open]")) location.replace(home);
     await pause(1000);
   }
 }

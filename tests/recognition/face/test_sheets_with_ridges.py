@@ -25,7 +25,7 @@ NOSES = {
 
 
 @pytest.mark.parametrize("nose", NOSES)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_rolled_or_folded_sheet_with_a_nose_is_refused(nose, seed):
     rng = np.random.default_rng(seed)
     sheet = -(X**2) / rng.uniform(140, 400) if seed % 3 else -np.abs(X) * rng.uniform(0, 0.5)

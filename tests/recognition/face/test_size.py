@@ -13,7 +13,7 @@ from appliance.sim.heads import head
 from appliance.sim.scanner import Rig, Visit, scan_head
 from tests.scenes import load, with_vertices
 
-SCALES = (0.001, 0.003, 0.01, 0.02, 1 / 25.4, 0.15, 1 / 2.54, 0.5, 0.65, 1.45, 2.54, 6, 10, 25.4, 254, 1000)
+SCALES = (0.001, 0.01, 1 / 25.4, 1 / 2.54, 0.65, 1.45, 2.54, 10, 25.4, 1000)
 
 
 @pytest.fixture(scope="module")

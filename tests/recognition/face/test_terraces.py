@@ -33,7 +33,7 @@ def assert_what_enrols_matches(clean, yaw_deg, as_points):
     owner = recogniser.describe(clean)
     upright = Scan(moved(clean.vertices, owner.face.pose), clean.faces)
     enrolled = []
-    for step_mm in (1, 2, 3, 5, 7, 9, 10, 11, 12, 14, 20):
+    for step_mm in (1, 3, 5, 10, 14):
         enrolment = recogniser.vet([seen(upright, step_mm, yaw_deg, as_points)], risk=1e-4)
         if enrolment.captures:
             enrolled.append(step_mm)

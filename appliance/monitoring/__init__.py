@@ -1,0 +1,1 @@
+"""What other systems are told of the door: Prometheus metrics, a health check, and MQTT."""
