@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from tests.daemon.test_studio import capturing
+from tests.daemon.test_live_capture import capturing
 
 from appliance.camera.doorway import Doorway
 from appliance.camera.playback import one_scan
