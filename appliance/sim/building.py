@@ -66,7 +66,7 @@ class SimulatedBuilding(Generic[Door]):
         for number in list(self._servers) if node is None else [node]:
             (server := self._servers.pop(number)).kill()
             server.wait()
-            while _is_listening(self.nodes[number].port):
+            while is_listening(self.nodes[number].port):
                 time.sleep(0.01)
 
     def wait_until_in_step(self, doors: Mapping[str, Door] | None = None) -> None:
@@ -101,6 +101,6 @@ def free_ports(count: int) -> list[int]:
         ]
 
 
-def _is_listening(port: int) -> bool:
+def is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

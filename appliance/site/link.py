@@ -1,6 +1,7 @@
 """One connection to the broker. It never reconnects: whoever uses it starts afresh, and compares copies."""
 
 import asyncio
+import json
 import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -20,6 +21,8 @@ from appliance.site.site_file import Node, SiteFile
 
 FAILURES = (OSError, nats.errors.Error)  # a timeout is an OSError
 ANSWER_S = 3.0
+_LISTING_S = 30.0  # a page of subjects is up to 6 MB
+_OVERLAP = 1000
 _WRONG_LAST_SEQUENCE = 10071
 _MOST_LOG_BYTES = 1 << 30
 
@@ -72,11 +75,28 @@ class Link:
         return info.state.last_seq, info.created
 
     async def list_changes(self) -> tuple[int, list[str]]:
-        """The last sequence number, and then the subject of every message."""
+        """The last sequence number, and then the subject of every message.
+
+        The broker lists them in sorted pages of 100,000, and nats-py's own call reads only the first. An
+        erasure between two pages moves the later subjects up, so the pages overlap.
+        """
         end, _ = await self.end_of(names.CHANGES)
-        return end, list(
-            (await self._streams.stream_info(names.CHANGES, names.ANY_CHANGE)).state.subjects or ()
-        )
+        subjects, offset = set[str](), 0
+        while True:
+            page, total = await self._page_of_changes(offset)
+            if offset and subjects.isdisjoint(page):
+                raise ConnectionError("too much was erased while the changes were listed")
+            subjects.update(page)
+            if offset + len(page) >= total:
+                return end, list(subjects)
+            offset += len(page) - _OVERLAP
+
+    async def _page_of_changes(self, offset: int) -> tuple[list[str], int]:
+        request = json.dumps({"subjects_filter": names.ANY_CHANGE, "offset": offset}).encode()
+        answer = await self._client.request(f"$JS.API.STREAM.INFO.{names.CHANGES}", request, _LISTING_S)
+        if "error" in (info := json.loads(answer.data)):
+            raise ConnectionError(info["error"]["description"])
+        return list(info["state"].get("subjects", ())), info["total"]
 
     async def last_of(self, stream: str, subject: str, *, from_any_node: bool = False) -> Stored | None:
         return await _found(self._streams.get_last_msg(stream, subject, direct=from_any_node))

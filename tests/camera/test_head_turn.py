@@ -5,7 +5,6 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from tests.daemon.test_live_capture import capturing
 
 from appliance.camera.doorway import Doorway
 from appliance.camera.playback import one_scan
@@ -17,6 +16,7 @@ from appliance.sim.heads import head
 from appliance.sim.walks import Walk
 from tests.camera.live_door import empty, play, standing, turning
 from tests.camera.scenes import frames_of, in_a_row
+from tests.daemon.test_live_capture import capturing
 from tests.site import ADA, CY, STRANGER
 
 
