@@ -1,4 +1,4 @@
-"""Faces that change, and look-alikes, at a door that learns from entries and at one that does not."""
+"""Faces that change, look-alikes and strangers, at a door that learns from entries and one that does not."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -27,6 +27,8 @@ from tools.benchmarks.yardstick import anyone, generator, model_in, scan_of
 
 PEOPLE, VISITS, DRIFT_MM, LAST = 12, 300, 3.0, 50
 OWN_VISITS, TRIES = 10, 60
+OWNERS, STRANGERS, AT_ONCE = 50, 3000, 100
+TITLES = ("Does not learn", "Learns")
 LIKENESS = 0.55  # a look-alike is this share of the way from a stranger's face to the owner's
 FACE_MM = 75.0  # from the nose
 
@@ -67,17 +69,29 @@ class Door:
 def drift(bench: Bench) -> None:
     admitted, warned = np.transpose(list(in_parallel(partial(_drifting, bench), range(PEOPLE))), (1, 2, 0, 3))
     head("The door", "Admitted", f"In the last {LAST} visits", "Marked as due for new scans")
-    for title, visits, due in zip(("Does not learn", "Learns"), admitted, warned, strict=True):
+    for title, visits, due in zip(TITLES, admitted, warned, strict=True):
         shares = (f"{each.mean():.1%}" for each in (visits, visits[:, -LAST:]))
         row(title, *shares, f"{due.any(1).sum()} of {PEOPLE} people")
+    _look_alikes(bench)
+    _strangers(bench)
 
+
+def _look_alikes(bench: Bench) -> None:
     results = np.array(list(in_parallel(partial(_look_alike, bench), range(2 * PEOPLE))))
-    results = results[results[:, 0, 0] > 0]
-    head(
-        "The door", f"Grants to the {len(results)} look-alikes who ever got in", "Their scans that were kept"
-    )
-    for title, (grants, kept) in zip(("Does not learn", "Learns"), results.sum(0), strict=True):
-        row(title, f"{grants} of {TRIES * len(results)}", kept)
+    head("The door", "Look-alikes who ever got in", "Grants to them", "Their scans that were kept")
+    for title, (grants, kept) in zip(TITLES, results.transpose(1, 2, 0), strict=True):
+        people = f"{np.count_nonzero(grants)} of {len(grants)}"
+        row(title, people, f"{grants.sum()} of {TRIES * len(grants):,}", kept.sum())
+
+
+def _strangers(bench: Bench) -> None:
+    owners = list(in_parallel(partial(_owner, bench), range(OWNERS)))
+    batches = in_parallel(partial(_margins_of_strangers, bench, owners), range(STRANGERS // AT_ONCE))
+    margins = np.concatenate(list(batches))
+    head("The door", "Strangers admitted", "The best margin", "The best 1% had at least")
+    for title, each in zip(TITLES, margins.T, strict=True):
+        admitted = f"{(each >= 0).sum()} of {len(each):,}"
+        row(title, admitted, f"{each.max():.1f}", f"{np.percentile(each, 99):.1f}")
 
 
 def _drifting(bench: Bench, number: int) -> Floats:
@@ -98,16 +112,42 @@ def _look_alike(bench: Bench, number: int) -> list[tuple[int, int]]:
     """The owner comes for a while, and then the look-alike. For each door: their grants, and scans kept."""
     model, rng = model_in(bench.data / ICT), np.random.default_rng([22, number])
     owner, stranger = anyone(model, rng), anyone(model, rng)
-    doors = _doors(bench, owner, rng)
-    for scan in (_visit(bench, owner, rng) for _ in range(OWN_VISITS)):
-        for door in doors:
-            door.visit(scan)
+    doors = _doors_after_visits(bench, owner, rng)
     left, kept, grants = doors[0].now, [set(), set()], [0, 0]
     for scan in (_visit(bench, stranger + LIKENESS * (owner - stranger), rng) for _ in range(TRIES)):
         for which, door in enumerate(doors):
             grants[which] += door.visit(scan)
             kept[which] |= {each.taken for each in entries_in(door.captures) if each.taken > left}
     return [(count, len(times)) for count, times in zip(grants, kept, strict=True)]
+
+
+def _owner(bench: Bench, number: int) -> list[list[bytes]]:
+    """For each door: the features that it holds of someone who has come for a while."""
+    rng = np.random.default_rng([23, number])
+    doors = _doors_after_visits(bench, anyone(model_in(bench.data / ICT), rng), rng)
+    return [[each.features for each in door.captures] for door in doors]
+
+
+def _margins_of_strangers(bench: Bench, owners: list[list[list[bytes]]], batch: int) -> Floats:
+    """For each stranger whose face is found, at each door: their best score less its threshold."""
+    model, rng = model_in(bench.data / ICT), np.random.default_rng([24, batch])
+    doors, margins = [Recogniser() for _ in TITLES], []
+    for person, held in enumerate(owners):
+        for door, features in zip(doors, held, strict=True):
+            door.put(person, features)
+    for scan in (_visit(bench, anyone(model, rng), rng) for _ in range(AT_ONCE)):
+        margins.append(
+            [each.margin for door in doors if (each := door.recognise(scan, DEFAULT_RISK).nearest)]
+        )
+    return np.array(list(filter(None, margins)))
+
+
+def _doors_after_visits(bench: Bench, rest: Floats, rng: np.random.Generator) -> list[Door]:
+    doors = _doors(bench, rest, rng)
+    for scan in (_visit(bench, rest, rng) for _ in range(OWN_VISITS)):
+        for door in doors:
+            door.visit(scan)
+    return doors
 
 
 def _doors(bench: Bench, rest: Floats, rng: np.random.Generator) -> list[Door]:

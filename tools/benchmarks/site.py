@@ -73,6 +73,8 @@ def _joining(folder: Path, shared: Path, work: Path) -> None:
                 times_ms.append(_decision_ms(first))
         row(f"A new door, from its start to holding {PEOPLE:,} people", f"{taking.result():.1f} s")
         _spread("A decision at the broker's door meanwhile", times_ms)
+        size = sum(path.stat().st_size for path in building.data_of().rglob("*.blk"))
+        row("The broker's files, for each person with one scan", f"{size / PEOPLE / 1000:.1f} KB")
         building.kill_broker()
         _spread("A decision with the broker dead", [_decision_ms(first) for _ in range(30)])
 
