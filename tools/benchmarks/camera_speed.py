@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import click
@@ -35,6 +36,8 @@ from tools.benchmarks.tables import row
 
 PEOPLE, WALKERS = 20, 10
 STOPS_AFTER_S = 0.4  # by then the yardstick's people are within 2 cm of where they stop
+# Between two approaches. After the shorter gap, the camera has to check whether it is still the same person.
+APART_S, QUEUED_S = 1.0, 0.5
 WALK = Walk(from_mm=(300, 0, -1000), moving_s=1.8, standing_s=2)  # it begins at a walking pace
 PASS = Walk(Visit((70, 0, 0), tip_mm=(1500, 0, -900)), (-3000, 0, 0), moving_s=3, standing_s=0)
 WIDE, NARROW = StereoCamera((848, 480), 425, 50, 7, 0.08), StereoCamera((1280, 720), 910, 55, 7, 0.08)
@@ -62,11 +65,13 @@ def main(shared: Path, work: Path) -> None:
         peer_ms = json.loads(bench.run("fuse_peer.py", dataset.folder))["frame_ms"]
         with _door(work, [_frames(path) for (path,) in dataset.enrolment.values()]) as (site, sender):
             recordings = (_frames(path) for _, path in dataset.probes)
-            played = [(_play(frames, site, sender), len(frames)) for frames in recordings]
-        frame_ms = np.median([1000 * each.busy_s / count for each, count in played])
-        row(
-            f"A `{name}` frame", f"{frame_ms:.1f} ms, {frame_ms / peer_ms:.2f} of the baseline's {peer_ms} ms"
-        )
+            played = [
+                (_play(frames, site, sender, gap_s), len(frames))
+                for frames, gap_s in zip(recordings, cycle((APART_S, QUEUED_S)))
+            ]
+        for title, some in ((f"A `{name}` frame", played[::2]), ("The same, in a queue", played[1::2])):
+            frame_ms = np.median([1000 * each.busy_s / count for each, count in some])
+            row(title, f"{frame_ms:.1f} ms, {frame_ms / peer_ms:.2f} of the baseline's {peer_ms} ms")
         _waits(f"From a stand to the relay, `{name}`", [each.opened_s - STOPS_AFTER_S for each, _ in played])
 
     rng = np.random.default_rng(0)
@@ -100,8 +105,10 @@ def _door(work: Path, enrolments: list[Frames]) -> Iterator[tuple[SimulatedSite,
             yield site, sender
 
 
-def _play(frames: Frames, site: SimulatedSite, sender: DepthSender) -> Played:
-    """After the last frame, the view is empty for long enough to end the attempt."""
+def _play(frames: Frames, site: SimulatedSite, sender: DepthSender, gap_s: float = APART_S) -> Played:
+    """Before the first frame, the view is empty for `gap_s`."""
+    time.sleep(gap_s)
+    sender.see(np.zeros_like(frames[0].depth), frames[0].intrinsics)
     site.board.take_commands()
     begun_s, busy_s = time.monotonic(), time.process_time()
     for frame in frames:
@@ -109,8 +116,7 @@ def _play(frames: Frames, site: SimulatedSite, sender: DepthSender) -> Played:
         sender.see(frame.depth, frame.intrinsics, captured_s=begun_s + frame.captured_s)
     sender.finish()
     busy_s = time.process_time() - busy_s
-    time.sleep(0.8)
-    sender.see(np.zeros_like(frame.depth), frame.intrinsics)
+    time.sleep(0.05)  # for the simulated board to read its last command
     opened_s = min((command.time_s for command in site.board.take_commands() if command.on), default=np.inf)
     return Played(busy_s, opened_s - begun_s)
 
