@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -54,13 +55,16 @@ def test_a_capture_ends_by_itself_and_the_door_works_again(staffed):
 
 
 def test_neither_an_enrolled_sitter_nor_the_rest_of_their_approach_opens_the_door(staffed):
-    with capturing(staffed, 1) as capture, staffed.scanner.attempt() as attempt:
-        attempt.send(frame_of(ADA, visit=0), staffed.scanner.clock())
-        assert attempt.decision().reason is Reason.ENROLLING
-        assert len(capture.result().portraits) == 1
-        attempt.send(frame_of(ADA), staffed.scanner.clock(), last=True)
-        # The scanner's idea of the time lags a little, so this frame may still date from the capture.
-        assert attempt.decision().reason in (Reason.ATTEMPT_OVER, Reason.ENROLLING)
+    with capturing(staffed, 1) as capture:
+        asked_s = time.monotonic()
+        with staffed.scanner.attempt() as attempt:
+            most_lag_s = time.monotonic() - asked_s  # the daemon dates each frame up to this much too early
+            attempt.send(frame_of(ADA, visit=0), staffed.scanner.clock())
+            assert attempt.decision().reason is Reason.ENROLLING
+            assert len(capture.result().portraits) == 1
+            time.sleep(most_lag_s)
+            attempt.send(frame_of(ADA), staffed.scanner.clock(), last=True)
+            assert attempt.decision().reason is Reason.ATTEMPT_OVER
     staffed.expect_no_command()
     assert staffed.outcome(ADA) is Reason.GRANTED
 
