@@ -79,7 +79,7 @@ def main(shared: Path, work: Path) -> None:
     with _door(work, enrolments) as (site, sender):
         walks = (list(film(head(n), rng, WALK, WIDE)) for n in range(WALKERS))
         _waits(
-            "The same, after a walk of a metre",
+            "The same, `wide`, after a walk of a metre",
             [_play(each, site, sender).opened_s - WALK.moving_s for each in walks],
         )
         passing = list(film(head(0), rng, PASS, WIDE))
