@@ -37,11 +37,7 @@ _STRICTER: dict[str, Callable[[Any, Any], bool]] = {
     **dict.fromkeys(
         ("scanner.max_distance_mm", "scanner.max_turn_deg"), lambda now, old: now and now < (old or 1e9)
     ),
-    "door.mode": lambda now, old: (
-        now in (Asks.BADGE_FACE, Asks.FACE_PIN)
-        or old == Asks.BADGE
-        or (old == Asks.BADGE_PIN and now == Asks.FACE)
-    ),
+    "door.mode": lambda now, old: _asks_for_more(Asks(now), Asks(old)),
     "door.direction": lambda _, old: old == Direction.OUT,
     "mqtt.commands": operator.lt,
     "mqtt.names": operator.lt,
@@ -247,6 +243,11 @@ def stricter_settings(restored: Config, current: Config) -> dict[str, object]:
         for key, is_stricter in _STRICTER.items()
         if now[key] != old[key] and is_stricter(now[key], old[key])
     }
+
+
+def _asks_for_more(now: Asks, old: Asks) -> bool:
+    """Whether `now` asks for anything that `old` does not."""
+    return now.face > old.face or now.badge > old.badge or now.pin > old.pin
 
 
 def _stricter(old: Record, now: Record, *, old_groups_give_less: bool) -> Record:

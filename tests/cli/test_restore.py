@@ -4,12 +4,15 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from appliance.access.terms import Terms
-from appliance.config.loading import load_config
+from appliance.backup.carry_over import stricter_settings
+from appliance.config.editing import default_text, edited
+from appliance.config.loading import load_config, parse_config
 from appliance.keys.folder import Keys
 from appliance.keys.logins import Logins
 from appliance.keys.pairings import Pairings
@@ -193,3 +196,22 @@ def test_a_backup_that_is_due_is_told_of_and_outlasts_a_restart(keypad, tmp_path
     (tmp_path / "unmounted").mkdir()
     keypad.start(until="started")
     wait_until(lambda: list(tmp_path.glob("unmounted/*rolling*")))
+
+
+@pytest.mark.parametrize(
+    ("in_backup", "since", "is_kept"),
+    [
+        ("face", "badge_pin", True),
+        ("face", "badge", True),
+        ("badge_face", "face_pin", True),
+        ("badge_pin", "face", True),
+        ("badge_face", "face", False),
+        ("badge_pin", "badge", False),
+    ],
+)
+def test_the_backups_mode_returns_only_if_it_asks_for_all_that_the_newer_one_does(in_backup, since, is_kept):
+    old, now = (
+        parse_config(edited(default_text(), {"door.mode": mode}), Path("facelatch.toml"))
+        for mode in (in_backup, since)
+    )
+    assert stricter_settings(old, now) == ({"door.mode": since} if is_kept else {})
