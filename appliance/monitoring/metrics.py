@@ -17,6 +17,7 @@ from appliance.protocol.operator import Operator
 from appliance.reasons import Reason, Refusal
 
 _ANSWER_S = 5.0
+_LASTING_ALARMS = [each for each in Alarm if each is not Alarm.ENTERED_TWICE]  # that one is only an event
 
 
 def monitoring_app(socket_path: Path) -> Flask:
@@ -89,7 +90,9 @@ def _states(found: Metrics) -> Iterator[Metric]:
         if value is not None:
             yield GaugeMetricFamily(f"facelatch_{name}", meaning, value)
     yield _flags("door_mode", "The door's mode.", "mode", {each: each is door.mode for each in DoorMode})
-    yield _flags("alarm", "The alarms that are on.", "alarm", {each: each in door.alarms for each in Alarm})
+    yield _flags(
+        "alarm", "The alarms that are on.", "alarm", {each: each in door.alarms for each in _LASTING_ALARMS}
+    )
     yield _flags("fault", "The faults that it has.", "reason", dict.fromkeys(health.faults, True))
     yield _flags("warning", "The warnings of `status`.", "warning", dict.fromkeys(health.warnings, True))
     yield _flags(
