@@ -560,12 +560,14 @@ class NoteSync(Order, frozen=True, tag="note_sync"):
 
     dated: Annotated[datetime, msgspec.Meta(tz=True)]
     detail: Annotated[str, msgspec.Meta(max_length=500)] = ""
+    checksum: _Count | None = None  # of the ids that the file lists
 
 
 class LastSync(Reply, frozen=True, tag="last_sync"):
-    """The date of the roster that was last synced, if any was."""
+    """The date of the roster that was last synced, if any was, and the `checksums` of recent ones."""
 
     dated: datetime | None = None
+    checksums: list[int] = []
 
 
 class FindFormer(Order, frozen=True, tag="find_former"):

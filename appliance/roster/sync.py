@@ -1,5 +1,6 @@
 """Carries out a sync's plan through the daemon, for the command line and the console alike."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -54,7 +55,7 @@ class Sync:
         self, daemon: Operator, rows: Sequence[Row], zone: tzinfo | None, options: SyncOptions
     ) -> None:
         self._daemon, self._options = daemon, options
-        last = daemon.ask(messages.ReadLastSync(), messages.LastSync).dated
+        last = daemon.ask(messages.ReadLastSync(), messages.LastSync)
         people, now = daemon.people(), daemon.status().time or options.dated
         planner = Planner(people, daemon.timetable(), zone, now, options.adopt)
         self._badge_holders = {person.badge: person for person in people if person.roster and person.badge}
@@ -63,8 +64,17 @@ class Sync:
             self._find_scans(rows, people, options.folder)
         self.steps = planner.steps(rows)
         self.doubt = planner.doubt(self.steps)
-        if last and options.dated < last:
-            self.doubt = f"The file is older than the one last synced, of {last.astimezone(zone):%F %T}."
+        self._checksum = zlib.crc32("\n".join(sorted({roster_key(row.id) for row in rows})).encode())
+        returning = sum(step.terms.get("suspended") is False for step in self.steps)
+        if returning and self._checksum in last.checksums:
+            self.doubt = (
+                "It lists exactly the people of an earlier file, so it may be an old export that was "
+                f"saved again. It would end the suspension of {returning} who had left."
+            )
+        if last.dated and options.dated < last.dated:
+            self.doubt = (
+                f"The file is older than the one last synced, of {last.dated.astimezone(zone):%F %T}."
+            )
 
     def run(self, *, dry_run: bool) -> Iterator[Result]:
         """One result for each step. Those who are missing are suspended first."""
@@ -77,7 +87,8 @@ class Sync:
             )
             yield results[-1]
         if not dry_run:
-            self._daemon.ask(messages.NoteSync(self._options.dated, summary(results)), messages.LastSync)
+            note = messages.NoteSync(self._options.dated, summary(results), self._checksum)
+            self._daemon.ask(note, messages.LastSync)
 
     def _carry_out(self, step: Step, dry_run: bool) -> tuple[RowOutcome, list[str]]:
         problems, person = list(step.problems), step.person

@@ -42,6 +42,7 @@ class Store:
         self.failures = Document(db, seal, "failed tries", list[Failures], default=[])
         self.acknowledged = Document(db, seal, "last acknowledged event", int, default=0)
         self.synced = Document(db, seal, "roster's date", list[datetime], default=[])  # one, or none yet
+        self.roster_checksums = Document(db, seal, "rosters' checksums", list[int], default=[])
         # Only in a site.
         self.envelopes = Envelopes(db)
         self.logins = Document(db, seal, "site's logins", dict[str, str], default={})

@@ -106,6 +106,16 @@ def test_a_week_of_exports(site, file, tmp_path):
     assert site.operator.people("Vic") == [visitor]
 
 
+def test_an_old_export_that_is_saved_again_lets_no_leaver_back_in(quick, sync):
+    rows = [f"{n},Person {n},yes,{n},lab," for n in range(1, 6)]
+    sync(*rows[:4])
+    assert sync(*rows[1:4])["1"] == "suspended"
+    assert sync(*reversed(rows[:4]))["1"] == "held"
+    assert ("saved again" in sync.last.stderr, managed(quick, "suspended")["1"]) == (True, (True,))
+    assert sync(*rows)["1"] == "updated"  # no earlier file had person 5
+    assert managed(quick, "suspended")["1"] == (False,)
+
+
 def test_a_cut_off_file_changes_nothing_unless_it_is_confirmed(quick, sync, tmp_path):
     rows = [f"{n},Person {n},yes,{n},lab,2227-01-01" for n in range(10, 20)]
     sync(*rows)
@@ -121,7 +131,8 @@ def test_a_cut_off_file_changes_nothing_unless_it_is_confirmed(quick, sync, tmp_
     assert "cut off" in quick.run("roster", path, "--sync").stdout
     assert quick.operator.people() == before
     assert list(sync(*rows[:4], options=["--yes"]).values()).count("suspended") == 6
-    assert list(sync(*rows).values()).count("updated") == 6
+    assert list(sync(*rows).values()).count("held") == 6  # it could be an old export
+    assert list(sync(*rows, options=["--yes"]).values()).count("updated") == 6
 
 
 def test_what_an_operator_took_away_is_not_given_back(quick, sync):

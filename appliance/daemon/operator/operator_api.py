@@ -26,6 +26,7 @@ from appliance.daemon.operator.credentials import Credentials, login_change
 from appliance.daemon.operator.people_api import PeopleApi
 from appliance.daemon.operator.permissions import require_right
 from appliance.daemon.operator.retention import Retention
+from appliance.daemon.operator.roster_history import last_sync, note_sync
 from appliance.daemon.operator.timetable_changes import set_timetable
 from appliance.daemon.settings import Settings
 from appliance.daemon.shared_changes import SharedChanges
@@ -101,9 +102,9 @@ class OperatorApi:
             case messages.ReadLastSync():
                 if site := await self._shared.find_site():
                     site.require_manager()  # each sync begins with this
-                return await in_store(lambda store: messages.LastSync(*store.synced.get()))
+                return await in_store(last_sync)
             case messages.NoteSync():
-                return await in_store(partial(_note_sync, order))
+                return await in_store(partial(note_sync, order))
             case messages.Export():
                 return await in_store(partial(reading.export, order))
             case messages.FindFormer(names):
@@ -270,12 +271,6 @@ class OperatorApi:
         )
         store.log.add(EventKind.CLOCK_SET, detail=f"from {before:%F %T %Z}", by=order.by)
         Retention(store, self._settings.config).follow_new_time()
-
-
-def _note_sync(order: messages.NoteSync, store: Store) -> messages.LastSync:
-    store.synced.put([dated := min(order.dated, store.clock.now())])  # a future date would block later files
-    store.log.add(EventKind.ROSTER_SYNCED, detail=order.detail, by=order.by)
-    return messages.LastSync(dated)
 
 
 def _may_take_access_away(order: messages.OperatorRequest) -> bool:
