@@ -107,6 +107,7 @@ def _decisions(
     title: str, site: SimulatedSite, probes: Probes, base_ms: float, base: str, rest: bool = True
 ) -> float:
     times_ms, opening_ms = [], []
+    site.board.records_repeats = not rest  # with no rest, the door is still unlocked from the last grant
     for name, scan in probes:
         frame = pack_scan(scan)
         site.board.take_commands()
