@@ -95,7 +95,8 @@ class HealthCheck:
             _Findings(faults={Reason.STORE_FAULT: "the store does not answer"}),
         )
         with suppress(Refusal, TimeoutError):
-            found = await asyncio.wait_for(self._store_thread.do(self._look), _STORE_WAIT_S)
+            async with asyncio.timeout(_STORE_WAIT_S):
+                found = await self._store_thread.do(self._look)
         faults = found.faults | self.faults()
         simulated = ["no real door opens"] * (config.relay.driver is Driver.SIMULATED)
         simulated += [

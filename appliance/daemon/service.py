@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -56,6 +56,7 @@ _STOPS = (
     *(signal.SIGTERM, signal.SIGINT, signal.SIGQUIT),
     *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGXCPU, signal.SIGPWR),
 )
+_CLEAN_UP_S = 3.0
 _SUSPENDS = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
 
@@ -166,9 +167,14 @@ async def run_daemon(settings: Settings) -> None:
             finally:
                 for device in devices:
                     device.stop()
-                for task in tasks:
-                    task.cancel()
+                await _cancel(tasks)
         store_thread.note(EventKind.STOPPED)
+
+
+async def _cancel(tasks: Sequence[asyncio.Task[None]]) -> None:
+    """Again and again, since a library may lose a cancellation."""
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=_CLEAN_UP_S)
 
 
 async def _serve_site(

@@ -145,7 +145,8 @@ class DoorOrders:
         self._require_relay()
         logged = asyncio.wrap_future(self._store_thread.note(EventKind.UNLOCKED, detail=detail, by=order.by))
         with suppress(Refusal, TimeoutError):
-            await asyncio.wait_for(asyncio.shield(logged), _LOG_WAIT_S)
+            async with asyncio.timeout(_LOG_WAIT_S):
+                await asyncio.shield(logged)
         return until_s
 
     def _fresh_until_s(self, sent_s: float) -> float:

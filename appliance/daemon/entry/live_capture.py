@@ -79,7 +79,8 @@ class LiveCapture:
         running = self._running = _Capture(order, owner, self._clock())
         self._completed_s = -math.inf
         try:
-            await asyncio.wait_for(running.done.wait(), order.timeout_s if order.count else 0)
+            async with asyncio.timeout(order.timeout_s if order.count else 0):
+                await running.done.wait()
         except TimeoutError:
             pass
         finally:

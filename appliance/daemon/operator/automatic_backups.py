@@ -43,7 +43,8 @@ class AutomaticBackups:
             if self.problem:
                 _journal.error("the backup after a change failed: %s", self.problem)
                 with suppress(TimeoutError):  # another change, such as to the folder, ends the wait
-                    await asyncio.wait_for(self._due.wait(), _RETRY_S)
+                    async with asyncio.timeout(_RETRY_S):
+                        await self._due.wait()
                 self._due.set()
                 continue
             if not self._due.is_set():

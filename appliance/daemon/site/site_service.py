@@ -339,11 +339,16 @@ class SiteService:
 
 async def _repeat(due: asyncio.Event, work: Callable[[], Awaitable[None]]) -> NoReturn:
     """Do the work whenever it is due, and at least once in each round."""
+    task = asyncio.current_task()
+    assert task is not None
     while True:
         due.clear()
         await work()
+        if task.cancelling():  # on Python 3.11, nats-py loses a cancellation that comes together with a reply
+            raise asyncio.CancelledError
         with suppress(TimeoutError):
-            await asyncio.wait_for(due.wait(), _ROUND_S)
+            async with asyncio.timeout(_ROUND_S):
+                await due.wait()
 
 
 def _setting(event: asyncio.Event) -> Callable[[Msg], Awaitable[None]]:
