@@ -139,7 +139,8 @@ def test_ending_connections_does_not_wait_for_an_address_that_is_gone(address):
             dropping = asyncio.create_task(port.drop_connections())
             await asyncio.sleep(0)
             with wait_until(take_the_address):
-                await asyncio.wait_for(dropping, 30)
+                async with asyncio.timeout(30):
+                    await dropping
             return dropping.done()
 
     def take_the_address():

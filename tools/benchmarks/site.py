@@ -24,7 +24,7 @@ from tools.benchmarks.bench import ICT
 from tools.benchmarks.crowd import crowd, enrol_all
 from tools.benchmarks.tables import row
 
-DOORS, CHANGES, PEOPLE = 20, 100, 10_000
+DOORS, CHANGES, PEOPLE = 20, 50, 10_000
 SETTINGS = {"door.unlock_s": 0.2}
 
 
@@ -49,6 +49,7 @@ def _spreading(folder: Path) -> None:
         operator.enrol("Ada", [frame_of(1, 0)], "simulated")
         for number in range(CHANGES):
             building.wait_until_in_step()
+            time.sleep(0.5)  # until the doors have taken the last change's event too
             began_s = time.monotonic()
             operator.change("Ada", Terms(suspended=not number % 2))
             assert all(each.confirmed for each in operator.doors(wait_s=5))

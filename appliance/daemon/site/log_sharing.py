@@ -1,5 +1,6 @@
 """Sends this door's events to the broker, and takes in those of the other doors."""
 
+import asyncio
 from contextlib import suppress
 from functools import partial
 
@@ -11,6 +12,8 @@ from appliance.site.link import Link, Overtaken, Stored
 from appliance.site.membership import name_of
 from appliance.site.shared_log import Batch, next_batch, take_batch
 from appliance.store.database import Store
+
+_READ_AFTER_S = 0.2  # a change comes together with its event, and is the more urgent of the two
 
 
 class LogSharing:
@@ -53,6 +56,7 @@ class LogSharing:
             self._looked_through = batch.through
 
     async def read(self) -> None:
+        await asyncio.sleep(_READ_AFTER_S)
         while stored := await self._link.first_after(LOG, self._read_to):
             await self._store_thread.do(partial(self._take, stored))
             self._read_to = stored.sequence
