@@ -10,11 +10,14 @@ import msgspec
 import numpy as np
 import zmq
 
+from appliance.access.back_off import LONG_PAUSE_S
 from appliance.daemon.transport.sockets import MOST_MEMORY_BYTES
 from appliance.protocol import wire
 from appliance.protocol.messages import Begin, Frame
+from appliance.reasons import Reason
 from appliance.scan.units import Unit
 from appliance.sim.boards import ModbusBoard
+from appliance.sim.site import SimulatedSite
 from appliance.system.orphans import die_with_parent
 from tools.trials import rig
 from tools.trials.rig import MEMBER, STRANGER, Report
@@ -53,9 +56,7 @@ def flood(seconds: int, rng: np.random.Generator) -> Report:
             report.require(sender.is_alive(), "every sender kept sending")
             sender.kill()
             sender.join()
-        report.require(
-            any(rig.present(site, MEMBER).granted for _ in range(20)), "a member gets in afterwards"
-        )
+        _check_entry_afterwards(site, report)
         report.require(not rig.log_problems(site), "the log verifies")
     for name, times_ms in (("status", status_ms), ("exit button", exit_ms)):
         for title, share in (("median", 50), ("99th percentile", 99), ("slowest", 100)):
@@ -66,6 +67,17 @@ def flood(seconds: int, rng: np.random.Generator) -> Report:
         max(memory_mb) < report.figures["MB at rest"] + 3 * MOST_MEMORY_BYTES / 1e6, "memory is bounded"
     )
     return report
+
+
+def _check_entry_afterwards(site: SimulatedSite, report: Report) -> None:
+    """Strangers' faces count as failures, so after a long flood a face alone has to wait."""
+    with_badge = (site.scanner.present(rig.frame_of(MEMBER), site.scanner.clock(), "1") for _ in range(20))
+    report.require(any(each.granted for each in with_badge), "a member with a badge gets in at once")
+    if (decision := rig.present(site, MEMBER)).reason is Reason.BACKED_OFF:
+        report.count("waits for the back-off")
+        time.sleep(LONG_PAUSE_S)
+        decision = rig.present(site, MEMBER)
+    report.require(decision.granted, "a member's face alone gets in once the back-off is over")
 
 
 def _send(path: Path, kind: str, vertices: bytes, faces: bytes) -> None:
