@@ -1,6 +1,6 @@
 """The operator's text for each `Reason`: what happened, and what to check.
 
-The console shows it under "Why?", and it is the last column of `docs/reasons.md`.
+The console shows it under "Why?", and it is the last column of `docs/reference/reasons.md`.
 """
 
 from dataclasses import dataclass
@@ -46,8 +46,8 @@ EXPLANATIONS = {
     # The scan shows no face that can be judged.
     Reason.BAD_SCAN: Explanation(
         "The scan was damaged. " + _SCANNER,
-        "`detail` names the defect. Check the sender's [arrays](protocol.md#messages) against the "
-        "[limits](scans.md#limits-and-errors).",
+        "`detail` names the defect. Check the sender's [arrays](../integrate/protocol.md#messages) against "
+        "the [limits](scans.md#limits-and-errors).",
     ),
     Reason.NO_FACE: Explanation(
         "The scan showed no face. They may have stood too far away, or to one side.",
@@ -79,12 +79,12 @@ EXPLANATIONS = {
     Reason.TWO_FACES: Explanation(
         "Two people stood equally near, so the door could not tell who was asking. Check whether a queue is "
         "in view.",
-        "Narrow the [zone](operation.md#the-zone).",
+        "Narrow the [zone](../install/commissioning.md#the-zone).",
     ),
     Reason.PASSING_BY: Explanation(
         "The face was outside the scanner's zone.",
         "If it happens to people who do step up, `status` names the limit of the "
-        "[zone](operation.md#the-zone) that they break. Check `scanner.position_mm` too.",
+        "[zone](../install/commissioning.md#the-zone) that they break. Check `scanner.position_mm` too.",
     ),
     # The face was judged.
     Reason.NOBODY_ENROLLED: Explanation(
@@ -122,7 +122,8 @@ EXPLANATIONS = {
     ),
     Reason.NO_FACE_ENROLLED: Explanation(
         "No face is enrolled for {who}, who must use their badge and PIN.",
-        "Their badge came with a scan. It must come through [`enter`](kiosk.md#badges-and-pins-at-the-door), "
+        "Their badge came with a scan. It must come through "
+        "[`enter`](../integrate/kiosks.md#badges-and-pins-at-the-door), "
         "with the PIN.",
     ),
     Reason.AWAITS_FACE: Explanation(
@@ -131,7 +132,7 @@ EXPLANATIONS = {
     ),
     Reason.BACKED_OFF: Explanation(
         "There were several failed tries as {who}, who was made to wait a while.",
-        "`detail` gives the [wait](operation.md#back-off). See in `log --person` whether someone else is "
+        "`detail` gives the [wait](../run/access.md#back-off). See in `log --person` whether someone else is "
         "trying their badge.",
     ),
     # The person is known, but may not enter now.
@@ -158,7 +159,7 @@ EXPLANATIONS = {
     ),
     Reason.CLOCK_UNTRUSTED: Explanation(
         "Access for {who} depends on the time, and the clock was in doubt.",
-        "`status` says why. [Set the clock](operation.md#the-clock). If it returns at each boot, fit or "
+        "`status` says why. [Set the clock](../run/door.md#the-clock). If it returns at each boot, fit or "
         "replace the clock's battery.",
     ),
     Reason.LOCKDOWN: Explanation(
@@ -171,7 +172,7 @@ EXPLANATIONS = {
     ),
     Reason.NO_BADGE: Explanation(
         "The door knew {who}, but they have no badge number that the access panel can take.",
-        "With OSDP, everyone needs a badge that fits the [card format](osdp.md#badges).",
+        "With OSDP, everyone needs a badge that fits the [card format](../integrate/osdp.md#badges).",
     ),
     # Enrolment.
     Reason.POOR_SCAN: Explanation(
@@ -186,7 +187,7 @@ EXPLANATIONS = {
     Reason.ALREADY_ENROLLED: Explanation(
         "This face is enrolled already.",
         "`detail` says under what name. For the same person, use that name with `--add`; otherwise see "
-        "[twins](operation.md#twins). After `--live`, it can mean that only enrolled people stepped up.",
+        "[twins](../run/people.md#twins). After `--live`, it can mean that only enrolled people stepped up.",
     ),
     Reason.CHANGED_FACE: Explanation(
         "The new scans did not match those that they would replace. Check who is being scanned, by other "
@@ -196,7 +197,8 @@ EXPLANATIONS = {
     Reason.LATE: Explanation(
         "A scan or an order arrived too late. " + _SCANNER,
         "`detail` says by how much. Check the board's load and the sender's "
-        "[`captured_after_s`](protocol.md#late-frames) or `sent_s` before you raise `attempt.max_age_s`.",
+        "[`captured_after_s`](../integrate/protocol.md#late-frames) or `sent_s` before you raise "
+        "`attempt.max_age_s`.",
     ),
     Reason.REPEATED: Explanation(
         "The scanner sent exactly the same scan again, so it may be frozen. Restart it.",
@@ -215,14 +217,14 @@ EXPLANATIONS = {
     ),
     Reason.TIMED_OUT: Explanation(
         "A badge, a PIN or a name was offered, but no face followed.",
-        "Check that the scanner runs and [keeps sending](kiosk.md#which-frames-serve-a-claim), and that the "
-        "face is in the zone.",
+        "Check that the scanner runs and [keeps sending](../integrate/kiosks.md#which-frames-serve-a-claim), "
+        "and that the face is in the zone.",
     ),
     Reason.CANCELLED: Explanation(
         "A badge or a PIN was offered, and its owner cancelled it, left, or went on to type a PIN."
     ),
     Reason.ENROLLING: Explanation(
-        "The scan was taken for an enrolment.", "The [capture](operation.md#at-the-door) ends by itself."
+        "The scan was taken for an enrolment.", "The [capture](../run/people.md#at-the-door) ends by itself."
     ),
     Reason.BUSY: Explanation(
         "The door had too many requests at once.",
@@ -241,7 +243,7 @@ EXPLANATIONS = {
     Reason.STORE_FAULT: Explanation(
         "The door could not use its records, and never opens without them. " + _DOCTOR,
         "`status` gives the cause. Check free space, the file and its key, and other programs that hold it. "
-        "See [faults](architecture.md#faults) and [restoring](backup.md#restoring).",
+        "See [faults](../how-it-works/architecture.md#faults) and [restoring](../run/backup.md#restoring).",
     ),
     Reason.CONFIG_FAULT: Explanation(
         "The door started with an error in its settings, and lets nobody in. Have a technician correct it.",
@@ -249,16 +251,16 @@ EXPLANATIONS = {
     ),
     Reason.NETWORK_FAULT: Explanation(
         "The door cannot listen for scanners on the network. It tries again each second.",
-        "`status` says why. See [TCP](protocol.md#over-tcp).",
+        "`status` says why. See [TCP](../integrate/protocol.md#over-tcp).",
     ),
     Reason.CAMERA_FAULT: Explanation(
         "A camera does not work. The door goes on with its other cameras.",
-        "`status` names the camera and [the fault](operation.md#a-depth-cameras-faults).",
+        "`status` names the camera and [the fault](../run/door.md#a-depth-cameras-faults).",
     ),
     Reason.SITE_FAULT: Explanation(
         "The door's copy of the site's records could not be trusted, so it let nobody in. " + _DOCTOR,
-        "`status` says why: it was [revoked or restored](site.md#when-things-go-wrong), or `site.json` is "
-        "damaged.",
+        "`status` says why: it was [revoked or restored](../run/several-doors.md#when-things-go-wrong), or "
+        "`site.json` is damaged.",
     ),
     Reason.RELAY_FAULT: Explanation(
         "The lock's relay board did not answer. " + _DOCTOR,
@@ -268,7 +270,7 @@ EXPLANATIONS = {
     Reason.PANEL_FAULT: Explanation(
         "The door knew {who}, but the access panel did not answer. " + _DOCTOR,
         "Check the RS-485 pair, the address, the baud rate and the key. See "
-        "[OSDP](osdp.md#when-a-badge-does-not-arrive).",
+        "[OSDP](../integrate/osdp.md#when-a-badge-does-not-arrive).",
     ),
     Reason.DAMAGED_RECORD: Explanation(
         "The stored record of {who} is damaged. Remove them, and enrol them again.",
@@ -283,7 +285,7 @@ EXPLANATIONS = {
     # The request was wrong.
     Reason.BAD_MESSAGE: Explanation(
         "A program sent a message that breaks the protocol.",
-        "`detail` names the field or the part. Compare it with the [protocol](protocol.md).",
+        "`detail` names the field or the part. Compare it with the [protocol](../integrate/protocol.md).",
     ),
     Reason.BAD_NAME: Explanation(
         "The name was not valid. Check whether it is empty, or was pasted with control codes."
@@ -291,7 +293,7 @@ EXPLANATIONS = {
     Reason.BAD_BADGE: Explanation(
         "The badge was not valid.",
         "Check for control codes from the reader. With OSDP, `detail` says how it misses the [card "
-        "format](osdp.md#badges).",
+        "format](../integrate/osdp.md#badges).",
     ),
     Reason.BAD_PIN: Explanation(
         "A PIN has 4 to 12 digits. A duress PIN needs a usual PIN, and must differ from it."
@@ -303,12 +305,13 @@ EXPLANATIONS = {
     Reason.BAD_OUTCOME: Explanation(
         "The log was searched for an unknown outcome.",
         "See the events under [`log`](commands.md#log), the codes on this page, and the "
-        "[alarms](operation.md#alarms).",
+        "[alarms](../run/door.md#alarms).",
     ),
     Reason.BAD_CONFIG: Explanation("A reload found an error in the config.", "`config show` names the key."),
     Reason.BAD_HOURS: Explanation(
         "Those are not hours. Write them like mon-fri 08:00-18:00.",
-        "Compare them with the [examples](operation.md#groups-and-hours), and quote each one in the shell.",
+        "Compare them with the [examples](../run/access.md#groups-and-hours), and quote each one in "
+        "the shell.",
     ),
     Reason.NO_CONSENT: Explanation(
         "The enrolment had no consent. Get it, and record where it is kept. A face that was erased needs it "
@@ -358,9 +361,11 @@ EXPLANATIONS = {
         "`facelatch login set NAME` on the board gives a new password.",
     ),
     Reason.SIGNED_OUT: Explanation("The login was removed, or given a new password."),
-    Reason.NOT_ALLOWED: Explanation("This login may not do that.", "See the [roles](web.md#roles)."),
+    Reason.NOT_ALLOWED: Explanation(
+        "This login may not do that.", "See the [roles](../run/console.md#roles)."
+    ),
     Reason.NO_SITE: Explanation(
-        "This door is not part of a site of several doors.", "See [Several doors](site.md)."
+        "This door is not part of a site of several doors.", "See [Several doors](../run/several-doors.md)."
     ),
     Reason.NOT_MANAGER: Explanation(
         "This door is not a manager. Do that at one that is.", "`detail` names them."

@@ -1,4 +1,4 @@
-"""The Python in docs/kiosk.md, run as it stands against the real daemon."""
+"""The Python in docs/integrate/kiosks.md, run as it stands against the real daemon."""
 
 import re
 import time
@@ -15,7 +15,7 @@ from tests.site import ADA, BO, junk
 
 @pytest.fixture
 def example():
-    manual, names = (Path(__file__).parents[1] / "docs/kiosk.md").read_text(), {}
+    manual, names = (Path(__file__).parents[1] / "docs/integrate/kiosks.md").read_text(), {}
     for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(code, names)
     return names

@@ -16,10 +16,12 @@ from appliance.protocol.messages import DoorStatus, Health, Reply, Request
 from appliance.reasons import Reason
 
 ROOT = Path(__file__).parents[1]
+PAGES = sorted(ROOT.glob("docs/*/*.md"))
 
 
 def page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text()
+    (path,) = ROOT.glob(f"docs/*/{name}.md")
+    return path.read_text()
 
 
 def section(title):
@@ -67,7 +69,7 @@ def test_what_the_commands_print():
     assert unnamed(Person.__struct_fields__, section("people")) == []
     assert unnamed(Health.__struct_fields__, section("status")) == []
     assert unnamed([*DoorStatus.__struct_fields__, *DoorMode, *Cause], section("door")) == []
-    assert unnamed(Alarm, page("operation")) == []
+    assert unnamed(Alarm, page("door")) == []
 
 
 def test_each_config_key():
@@ -102,7 +104,7 @@ def test_the_console_explains_each_reason_without_markdown_or_options(reason):
     assert not re.search(r"[`{}\[\]]|--", text)
 
 
-@pytest.mark.parametrize("path", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+@pytest.mark.parametrize("path", [*sorted(ROOT.glob("*.md")), *PAGES], ids=lambda path: path.name)
 def test_each_link_leads_somewhere(path):
     for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", path.read_text()):
         target = path.parent / file if file else path

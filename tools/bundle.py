@@ -79,7 +79,7 @@ def check_realsense(realsense: Path | bool, arch: str, suite: str) -> None:
     if realsense is True and arch != "x86_64":
         raise ValueError(
             f"the maker has no pyrealsense2 wheel for {arch} with Python {python}. "
-            "Build one as docs/cameras.md says, and name it after --realsense."
+            "Build one as docs/install/cameras.md says, and name it after --realsense."
         )
     pattern = f"pyrealsense2-*-cp{python.replace('.', '')}-*{arch}.whl"
     if isinstance(realsense, Path) and not (realsense.is_file() and realsense.match(pattern)):

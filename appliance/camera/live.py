@@ -48,7 +48,8 @@ def require_sdk() -> None:
         cause = tried.stderr.strip().rpartition("\n")[2]
         raise SetupError(
             f"a RealSense camera needs pyrealsense2 and libusb-1.0-0 ({cause}). Install facelatch with its "
-            "`realsense` extra, or from a bundle that was built with --realsense. See docs/cameras.md."
+            "`realsense` extra, or from a bundle that was built with --realsense. "
+            "See docs/install/cameras.md."
         )
 
 

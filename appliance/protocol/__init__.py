@@ -1,1 +1,1 @@
-"""The ZeroMQ messages, and the Python clients. `docs/protocol.md` describes the wire."""
+"""The ZeroMQ messages, and the Python clients. `docs/integrate/protocol.md` describes the wire."""

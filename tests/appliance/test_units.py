@@ -80,7 +80,7 @@ def test_the_daemon_may_write_wherever_a_backup_may():
     assert set(setting("ReadWritePaths")) >= set(setting("ReadWritePaths", "facelatch-backup.service"))
 
 
-@pytest.mark.parametrize("page", ["docs/install.md", "firmware-config/kiosk-browser.service"])
+@pytest.mark.parametrize("page", ["docs/install/installing.md", "firmware-config/kiosk-browser.service"])
 def test_cage_is_installed_with_xwayland(page):
     assert "apt install cage xwayland chromium" in (ROOT / page).read_text()
 

@@ -1,4 +1,4 @@
-"""The sender in docs/protocol.md, run as it stands against the real daemon."""
+"""The sender in docs/integrate/protocol.md, run as it stands against the real daemon."""
 
 import re
 import time
@@ -10,7 +10,7 @@ from tests.site import ADA
 
 
 def test_the_sender_that_uses_only_pyzmq(staffed):
-    manual, names = (Path(__file__).parents[2] / "docs/protocol.md").read_text(), {}
+    manual, names = (Path(__file__).parents[2] / "docs/integrate/protocol.md").read_text(), {}
     code = re.search(r"### A sender in another language.*?```python\n(.*?)```", manual, re.DOTALL)[1]
     assert "appliance" not in code
     exec(code, names)

@@ -82,7 +82,7 @@ def test_it_outlives_the_daemon(staffed):
 
 
 def test_the_manuals_example(staffed):
-    manual, names = (Path(__file__).parents[2] / "docs/scanners.md").read_text(), {}
+    manual, names = (Path(__file__).parents[2] / "docs/integrate/scanners.md").read_text(), {}
     exec(re.findall(r"```python\n(from appliance.camera.*?)```", manual, re.DOTALL)[0], names)
     lens = CAMERA.intrinsics
     frames = (frame.depth for frame, _ in islice(zip(standing(ADA), ticks(), strict=False), 200))

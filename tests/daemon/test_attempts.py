@@ -173,7 +173,7 @@ def test_a_sender_with_only_pyzmq_is_understood_and_told_no_score(staffed):
 
 
 def test_the_manuals_example_opens_the_door(staffed):
-    manual = (Path(__file__).parents[2] / "docs/protocol.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/integrate/protocol.md").read_text()
     example = {}
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], example)
     scan = scan_of(ADA, 2)
