@@ -11,12 +11,15 @@ from appliance.recognition import learned
 from appliance.recognition.face import grid, surface
 from appliance.recognition.face.find import find_face, stored_face
 from appliance.recognition.face.quality import require_enrolable
+from appliance.recognition.face.units import work_out_unit
 from appliance.recognition.match.calibration import LEAST_PEOPLE
 from appliance.recognition.match.gallery import Gallery
+from appliance.recognition.match.gaussians import check_arithmetic
 from appliance.recognition.match.matcher import Probe
 from appliance.recognition.match.search import FINALISTS, Ranking, search
 from appliance.recognition.verdict import ANYWHERE, Capture, Enrolment, Nearest, Portrait, Verdict, Zone
 from appliance.scan.arrays import Scan
+from appliance.scan.units import Unit
 
 PIPELINE = 2  # raise it with any change to the code that alters features, so that stored ones are rebuilt
 LEAD = 8.0  # the best person must beat the next by this, which is odds of about ten to one
@@ -42,6 +45,9 @@ class Recogniser:
     def describe(self, scan: Scan, zone: Zone = ANYWHERE) -> Probe:
         """Raises `Refusal`."""
         return self.matcher.describe(find_face(scan, self.atlas, zone), self.atlas)
+
+    def unit_of(self, unscaled: Scan) -> Unit:
+        return work_out_unit(unscaled.vertices, unscaled.faces, self.atlas)
 
     def rebuild(self, packed_surface: bytes) -> bytes:
         """Features for a surface that any release stored."""
@@ -206,6 +212,7 @@ class Recogniser:
 
     def warm_up(self) -> None:
         """Compile or load every kernel, by recognising the average face as a mesh and as points."""
+        check_arithmetic()
         mesh = surface.mesh_of(np.dstack([*grid.centres(grid.FINE_MM), grid.refined(self.atlas.mean)]))
         for scan in (mesh, Scan(mesh.vertices, mesh.faces[:0])):
             probe = self.describe(scan)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from appliance.reasons import Reason
+from appliance.recognition.match import gaussians
 from appliance.recognition.recogniser import Recogniser
 from appliance.scan.arrays import Scan
 from appliance.sim.frames import scan_of
@@ -121,3 +122,11 @@ def test_no_real_person_matches_another_or_an_average_face(shared):
     ]
     assert len(scores) == 75
     assert max(scores) < recogniser.matcher.calibration.threshold(0.01, 1)
+
+
+@pytest.mark.parametrize("spoilt", [1.01, np.nan])
+def test_a_library_that_calculates_wrongly_stops_the_start(monkeypatch, spoilt):
+    right = gaussians.blas.strsm
+    monkeypatch.setattr(gaussians.blas, "strsm", lambda *args, **options: right(*args, **options) * spoilt)
+    with pytest.raises(ArithmeticError, match="wrong answers"):
+        Recogniser().warm_up()

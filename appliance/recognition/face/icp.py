@@ -10,7 +10,7 @@ import numpy as np
 
 from appliance.recognition.compiled import Floats, kernel
 from appliance.recognition.face.grid import BOTTOM_MM, LEFT_MM, WIDTH_MM, depth_at
-from appliance.recognition.face.pose import nudge, place
+from appliance.recognition.face.pose import nudge, place, rows_of
 
 AHEAD_SIGMAS, BEHIND_SIGMAS = 3.0, 4.5  # points further off are ignored; cover lies in front
 SHARED_BY = 4.0  # neighbouring points share their errors, so each counts as this much less
@@ -51,8 +51,9 @@ def fit(points: Floats, pose: Floats, target: Target, rounds: Floats) -> tuple[F
         flat = depth.ravel()
         for k in range(len(weights)):
             weights[k] += step[6 + k]
+            change, mode = np.float32(step[6 + k]), target.modes[k]
             for cell in range(len(flat)):
-                flat[cell] += np.float32(step[6 + k]) * target.modes[k, cell]
+                flat[cell] += change * mode[cell]
     return weights, depth, agreeing, total
 
 
@@ -64,8 +65,9 @@ def _linearise(
     doubt, top_mm = setting[0], setting[1]
     per_mm = depth.shape[1] / WIDTH_MM
     count, agreeing, total = 0, 0.0, 0.0
+    rows, cells = rows_of(pose), np.empty(len(points), np.uint32)
     for i in range(len(points)):
-        x, y, z = place(pose, points[i, 0], points[i, 1], points[i, 2])
+        x, y, z = place(rows, points[i, 0], points[i, 1], points[i, 2])
         surface, slope_x, slope_y = depth_at(depth, x, y)
         if np.isnan(surface) or y > top_mm:
             continue
@@ -87,10 +89,12 @@ def _linearise(
             x * ny - y * nx,
         )
         equations[3, count], equations[4, count], equations[5, count] = nx, ny, nz
-        for k in range(len(target.modes)):
-            equations[6 + k, count] = -nz * target.modes[k, cell]
-        equations[-1, count] = -weight * height
+        equations[-1, count], cells[count] = -weight * height, cell
         count += 1
+    for k in range(len(target.modes)):
+        mode, row, nz_of = target.modes[k], equations[6 + k], equations[5]
+        for i in range(count):
+            row[i] = -nz_of[i] * mode[cells[i]]
     return count, agreeing, total
 
 
@@ -100,11 +104,14 @@ def _solve(equations: Floats, count: int, weights: Floats) -> Floats:
     n = len(equations) - 1
     system = np.empty((n, n + 1))
     for a in range(n):
-        for b in range(a, n + 1):
-            product = np.float32(0)
+        for b in range(a, n + 1, 3):  # three products at a time share the loads of row a
+            c, d = min(b + 1, n), min(b + 2, n)
+            ab = ac = ad = np.float32(0)
             for i in range(count):
-                product += equations[a, i] * equations[b, i]
-            system[a, b] = product
+                ab += equations[a, i] * equations[b, i]
+                ac += equations[a, i] * equations[c, i]
+                ad += equations[a, i] * equations[d, i]
+            system[a, b], system[a, c], system[a, d] = ab, ac, ad
         if a < 6:
             system[a, a] += 4.0 if a < 3 else 0.004  # damping, for surfaces that slide on themselves
         else:
@@ -120,8 +127,9 @@ def solve_symmetric(system: Floats) -> Floats:
     for pivot in range(n):
         for row in range(pivot + 1, n):
             factor = system[pivot, row] / system[pivot, pivot]
-            for k in range(row, n + 1):
-                system[row, k] -= factor * system[pivot, k]
+            lower, upper = system[row, row:], system[pivot, row:]
+            for k in range(len(lower)):
+                lower[k] -= factor * upper[k]
     step = np.empty(n)
     for row in range(n - 1, -1, -1):
         rest = system[row, n]

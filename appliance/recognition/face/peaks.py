@@ -17,8 +17,8 @@ _BITS = 21  # of a cell's key, for each axis
 @kernel
 def _key(x: float, y: float, z: float, size_mm: float) -> int:
     middle = 1 << (_BITS - 1)
-    i, j, k = int(x / size_mm + middle), int(y / size_mm + middle), int(z / size_mm + middle)
-    return (i << (2 * _BITS)) + (j << _BITS) + k
+    i, j, k = np.int32(x / size_mm + middle), np.int32(y / size_mm + middle), np.int32(z / size_mm + middle)
+    return (int(i) << (2 * _BITS)) + (int(j) << _BITS) + int(k)
 
 
 def extent(vertices: Floats) -> float:
@@ -40,18 +40,17 @@ def thin(vertices: Floats) -> Floats:
 
 @kernel
 def _cube_means(vertices: Floats, room: int) -> Floats:
-    slots = np.full(4 * room, -1, np.int32)
+    slots = np.full(8 * room, -1, np.int32)
     keys = np.empty(room, np.int64)
     sums = np.zeros((room, 4))
     count = 0
-    for i in range(len(vertices)):
+    for i, key in enumerate(_keys(vertices, SAMPLE_MM)):
         x, y, z = vertices[i, 0], vertices[i, 1], vertices[i, 2]
         if not is_measured(x, y, z):
             continue
-        key = _key(x, y, z, SAMPLE_MM)
-        slot = ((key * 0x2545F4914F6CDD1D) >> 40) & (len(slots) - 1)
-        while slots[slot] >= 0 and keys[slots[slot]] != key:
-            slot = (slot + 1) & (len(slots) - 1)
+        slot = np.uint32(((key * 0x2545F4914F6CDD1D) >> 40) & (len(slots) - 1))
+        while slots[slot] >= 0 and keys[np.uint32(slots[slot])] != key:
+            slot = np.uint32((slot + 1) & (len(slots) - 1))
         if slots[slot] < 0:
             if count == room:
                 break
@@ -71,7 +70,7 @@ def _cube_means(vertices: Floats, room: int) -> Floats:
 
 def peaks(samples: Floats, most: int) -> tuple[Floats, Floats]:
     """Up to `most` peaks, the most nose-like first: their places (N, 3) and the directions they point in."""
-    keys = _keys(samples)
+    keys = _keys(read_only(samples), REACH_MM)
     order = np.argsort(keys)
     samples = samples[order]
     promise, directions = _jut(samples, keys[order])
@@ -81,10 +80,10 @@ def peaks(samples: Floats, most: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _keys(samples: Floats) -> Ints:
+def _keys(samples: Floats, size_mm: float) -> Ints:
     keys = np.empty(len(samples), np.int64)
     for i in range(len(samples)):
-        keys[i] = _key(samples[i, 0], samples[i, 1], samples[i, 2], REACH_MM)
+        keys[i] = _key(samples[i, 0], samples[i, 1], samples[i, 2], size_mm)
     return keys
 
 

@@ -4,6 +4,9 @@ import numpy as np
 
 from appliance.recognition.compiled import Floats, kernel, read_only
 
+_Row = tuple[float, float, float, float]
+Rows = tuple[_Row, _Row, _Row]
+
 
 def pose_of(axes: Floats, origin: Floats) -> Floats:
     """The pose into the frame that has the rows of `axes` for x, y and z, at `origin`."""
@@ -29,19 +32,27 @@ def moved(points: Floats, pose: Floats) -> Floats:
 
 @kernel
 def _moved(points: Floats, pose: Floats) -> Floats:
-    result = np.empty_like(points)
+    result, rows = np.empty_like(points), rows_of(pose.astype(points.dtype))
     for i in range(len(points)):
-        result[i, 0], result[i, 1], result[i, 2] = place(pose, points[i, 0], points[i, 1], points[i, 2])
+        result[i, 0], result[i, 1], result[i, 2] = place(rows, points[i, 0], points[i, 1], points[i, 2])
     return result
 
 
 @kernel
-def place(pose: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """One point under `pose`, for other kernels."""
+def rows_of(pose: Floats) -> Rows:
+    """A pose as plain numbers, which a loop over many points keeps in registers."""
+    a, b, c = pose[0], pose[1], pose[2]
+    return (a[0], a[1], a[2], a[3]), (b[0], b[1], b[2], b[3]), (c[0], c[1], c[2], c[3])
+
+
+@kernel
+def place(rows: Rows, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """One point under a pose, for other kernels."""
+    a, b, c = rows
     return (
-        pose[0, 0] * x + pose[0, 1] * y + pose[0, 2] * z + pose[0, 3],
-        pose[1, 0] * x + pose[1, 1] * y + pose[1, 2] * z + pose[1, 3],
-        pose[2, 0] * x + pose[2, 1] * y + pose[2, 2] * z + pose[2, 3],
+        a[0] * x + a[1] * y + a[2] * z + a[3],
+        b[0] * x + b[1] * y + b[2] * z + b[3],
+        c[0] * x + c[1] * y + c[2] * z + c[3],
     )
 
 

@@ -6,7 +6,8 @@ its own bias and covariance.
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
+from operator import iadd
 
 import numpy as np
 
@@ -52,7 +53,10 @@ class NoiseModel:
 def blend(chances: Floats, matrices: Floats) -> Floats:
     """The mean of one matrix for each kind."""
     likely = np.flatnonzero(~(chances < _LEAST_CHANCE))
-    return np.tensordot(chances[likely] / chances[likely].sum(), matrices[likely], 1)
+    shares = chances[likely] / chances[likely].sum()
+    return np.asarray(
+        reduce(iadd, (share * matrices[kind] for share, kind in zip(shares, likely, strict=True)))
+    )
 
 
 @cache

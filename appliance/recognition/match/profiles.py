@@ -12,7 +12,7 @@ from appliance.recognition.compiled import Floats, Ints, Mask, kernel
 from appliance.recognition.face.find import Face
 from appliance.recognition.face.grid import BOTTOM_MM, FINE_MM, LEFT_MM, depth_at
 from appliance.recognition.face.nose import intrinsic_frame
-from appliance.recognition.face.pose import inverse, moved, place
+from appliance.recognition.face.pose import inverse, moved, place, rows_of
 from appliance.recognition.match.polyline import align, polyline_distance
 
 OFFSET_MM = 30  # along the symmetry profile from the bridge, up to the forehead and down to the cheeks
@@ -107,13 +107,13 @@ def _distances(
 def _cut(depth: Floats, skin: Mask, to_face: Floats, y: float) -> Floats:
     """The transverse profile at height `y`, moved along z to pass through 0 at the symmetry plane."""
     cut = np.full(2 * ACROSS + 1, np.nan, np.float32)
-    middle = 0.0
+    middle, rows = 0.0, rows_of(to_face)
     for side in (-1, 1):
         z = middle
         for step in range(ACROSS + 1):
             px = py = gap = 0.0
             for _ in range(8):  # Newton's method, from the point before
-                px, py, pz = place(to_face, float(side * step * STEP_MM), y, z)
+                px, py, pz = place(rows, float(side * step * STEP_MM), y, z)
                 surface, slope_x, slope_y = depth_at(depth, px, py)
                 gap = pz - surface
                 if not abs(gap) > 0.02:
