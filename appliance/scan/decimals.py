@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+PADDING = 8
+_EACH_BYTE = 0x0101010101010101
 _MAX_DIGITS = 18  # fit in int64
 _POWERS_OF_TEN = 10.0 ** np.arange(_MAX_DIGITS + 1)
+
+Indices = NDArray[np.intp]
 
 
 def floats(text: bytes, count: int) -> NDArray[np.float64] | None:
@@ -24,6 +28,27 @@ def integers(text: bytes, count: int) -> NDArray[np.int64] | None:
     if (values := _parse(text, count, np.float64)) is not None and (values == values.astype(np.int64)).all():
         return values.astype(np.int64)
     return None
+
+
+def short_integers(text: NDArray[np.uint8], starts: Indices, ends: Indices) -> NDArray[np.int64] | None:
+    """The words at these places, if each is up to eight digits. `text` goes on for `PADDING` after the last.
+
+    Each word is loaded as one 64-bit number, a digit in each byte, and three steps join the digits in pairs.
+    """
+    if ((lengths := ends - starts) > PADDING).any():
+        return None
+    words = np.ndarray(len(text) - PADDING + 1, "<u8", text, strides=1)[starts]
+    words ^= _EACH_BYTE * ord("0")
+    words <<= (64 - 8 * lengths).astype(np.uint64)  # drops what follows the word, and leaves leading zeros
+    if ((words | words + _EACH_BYTE * (0x80 - 10)) & _EACH_BYTE * 0x80).any():  # a byte is over 9
+        return None
+    for bits, scale, kept in (
+        (8, 10, 0x00FF00FF00FF00FF),
+        (16, 100, 0xFFFF0000FFFF),
+        (32, 10**4, 0xFFFFFFFF),
+    ):
+        words = words * (scale << bits | 1) >> bits & kept
+    return words.astype(np.int64)
 
 
 def _plain_decimals(text: bytes, count: int) -> NDArray[np.float64] | None:

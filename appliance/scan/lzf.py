@@ -1,4 +1,4 @@
-"""LZF, which compresses PCD files. python-lzf has no wheels, and imagecodecs is a download of 26 MB."""
+"""LZF, which compresses PCD files. Its libraries cannot stop part of the way, after x, y and z."""
 
 from contextlib import suppress
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from appliance.scan import decimals
+from appliance.scan.decimals import Indices
 from appliance.scan.limits import MAX_PIECE_BYTES, ScanError, check_limit
 
 _BLOCK_BYTES = 1 << 17  # small enough that a block's arrays stay in the processor's cache
@@ -20,8 +21,6 @@ _OLD_WINDOWS_NAN = re.compile(rb"1[.,](?:#(?:[QSI][NO][A-Z]*|[JRT])\d*|\$)(?:[eE
 _COMMENT = re.compile(rb"#.*")
 _CONTINUATION = re.compile(rb"\\[ \t]*\n")
 _LOWER_CASE = 0x20
-
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -71,10 +70,8 @@ class Lines:
 
     def integers(self, words: Indices) -> NDArray[np.int64]:
         """The values of `words`, which are in rising order."""
-        starts = self.starts[words]
-        if (self.ends[words] - starts == 1).all() and ((digits := self.text[starts] - ord("0")) < 10).all():
-            return np.array(digits, np.int64)  # a short cut for the sizes of polygons
-        return self._values(words, decimals.integers, "whole number")
+        values = decimals.short_integers(self.text, self.starts[words], self.ends[words])
+        return self._values(words, decimals.integers, "whole number") if values is None else values
 
     def _values(
         self, words: Indices, parse: Callable[[bytes, int], NDArray[Any] | None], kind: str
@@ -137,7 +134,7 @@ def _cleaned(text: bytes) -> bytes:
 
 
 def _split(data: bytes) -> Lines:
-    text = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    text = np.frombuffer(b"".join((b"\n", data, b"\n", b" " * decimals.PADDING)), np.uint8)
     # A zero byte is not blank, or UTF-16 would fall apart into digits that read as numbers.
     blank = (text <= ord(" ")) & (text != 0)
     edges = np.flatnonzero(blank[:-1] != blank[1:]) + 1

@@ -181,6 +181,19 @@ def test_words_are_numbers_exactly_when_python_says_so():
         assert (values if values is None else values.tolist()) == expected, words
 
 
+def test_short_words_are_read_at_once_exactly_when_they_are_all_digits():
+    random = np.random.default_rng(4)
+    pieces = [b"0", b"9", b"123", b"45678", b"00", b"/", b":", b"-", b"\xb5", b"\xff", b"\0"]
+    for _ in range(3000):
+        choices = (random.choice(11, random.integers(1, 4), p=[0.17] * 5 + [0.025] * 6) for _ in range(2))
+        words = [b"".join(pieces[n] for n in each) for each in choices]
+        text = np.frombuffer(b" ".join(words) + b" " * decimals.PADDING, np.uint8)
+        starts = np.array([0, len(words[0]) + 1])
+        values = decimals.short_integers(text, starts, starts + list(map(len, words)))
+        is_short = all(word.isdigit() and len(word) <= 8 for word in words)
+        assert (values if values is None else values.tolist()) == ([*map(int, words)] if is_short else None)
+
+
 def test_columns_in_any_order_and_indices_written_as_floats(read):
     header = (
         "ply\nformat ascii 1.0\nelement face 1\nproperty list uchar int vertex_indices\nelement vertex 3\n"
