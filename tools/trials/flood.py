@@ -3,14 +3,19 @@
 import multiprocessing
 import os
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
 import zmq
 
 from appliance.access.back_off import LONG_PAUSE_S
+from appliance.access.records import DoorMode
 from appliance.daemon.transport.sockets import MOST_MEMORY_BYTES
 from appliance.protocol import wire
 from appliance.protocol.messages import Begin, Frame
@@ -25,13 +30,13 @@ from tools.trials.rig import MEMBER, STRANGER, Report
 SENDERS = ("faces", "faces", "faces", "faces", "begins", "junk", "largest", "endless")
 EXIT = {"relay.driver": "modbus", "inputs.exit": {"input": 1, "active": "closed"}}
 
+T = TypeVar("T")
+
 
 def flood(seconds: int, rng: np.random.Generator) -> Report:
-    report, status_ms, exit_ms, memory_mb = Report(), [], [], []
+    report, seen = Report(), _Seen()
     with rig.staffed(EXIT) as site:
-        board = site.board
-        assert isinstance(board, ModbusBoard)
-        report.figures["MB at rest"] = round(rig.memory_mb(site))
+        report.figures["MB at rest, with the worker"] = round(rig.memory_mb(site))
         stranger = rig.frame_of(STRANGER)
         arrays = (bytes(stranger.vertices), bytes(stranger.faces))
         spawn = multiprocessing.get_context("spawn").Process
@@ -40,44 +45,63 @@ def flood(seconds: int, rng: np.random.Generator) -> Report:
             sender.start()
         rig.unlocks(site)
         end_s = time.monotonic() + seconds
-        while (pressed_s := time.monotonic()) < end_s:
-            board.set_input(1, True)
-            exit_ms.append(1000 * (board.next_command().time_s - pressed_s))
-            board.set_input(1, False)
-            report.require(board.next_command().on is False, "the door locks again")
-            for _ in range(5):
-                time.sleep(rng.uniform(0.02, 0.1))
-                asked_s = time.monotonic()
-                site.operator.status()
-                status_ms.append(1000 * (time.monotonic() - asked_s))
-                memory_mb.append(rig.memory_mb(site))
-            report.require(not rig.unlocks(site), "the flood unlocks nothing")
+        while time.monotonic() < end_s:
+            _use_the_door(site, rng, seen, report)
         for sender in senders:
             report.require(sender.is_alive(), "every sender kept sending")
             sender.kill()
             sender.join()
+        report.figures["the daemon's most MB"] = round(peak_mb := rig.daemon_peak_mb(site))
+        report.require(peak_mb < MOST_MEMORY_BYTES / 1e6, "the daemon keeps within its limit of memory")
         _check_entry_afterwards(site, report)
         report.require(not rig.log_problems(site), "the log verifies")
-    for name, times_ms in (("status", status_ms), ("exit button", exit_ms)):
+    for name, times_ms in seen.times_ms.items():
         for title, share in (("median", 50), ("99th percentile", 99), ("slowest", 100)):
             report.figures[f"{name}, {title} ms"] = round(np.percentile(times_ms, share))
-    for title, half in zip(("first", "second"), np.array_split(memory_mb, 2), strict=True):
-        report.figures[f"most MB, {title} half"] = round(half.max())
-    report.require(
-        max(memory_mb) < report.figures["MB at rest"] + 3 * MOST_MEMORY_BYTES / 1e6, "memory is bounded"
-    )
+    for title, half in zip(("first", "second"), np.array_split(seen.memory_mb, 2), strict=True):
+        report.figures[f"most MB with the worker, {title} half"] = round(half.max())
     return report
+
+
+@dataclass
+class _Seen:
+    times_ms: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    memory_mb: list[float] = field(default_factory=list)
+
+    def timed(self, name: str, request: Callable[[], T]) -> T:
+        asked_s, reply = time.monotonic(), request()
+        self.times_ms[name].append(1000 * (time.monotonic() - asked_s))
+        return reply
+
+
+def _use_the_door(site: SimulatedSite, rng: np.random.Generator, seen: _Seen, report: Report) -> None:
+    """Someone goes out. The operator then asks for status five times, and sets and ends a lockdown."""
+    board, operator = site.board, site.operator
+    assert isinstance(board, ModbusBoard)
+    pressed_s = time.monotonic()
+    board.set_input(1, True)
+    seen.times_ms["exit button"].append(1000 * (board.next_command().time_s - pressed_s))
+    board.set_input(1, False)
+    report.require(board.next_command().on is False, "the door locks again")
+    for _ in range(5):
+        time.sleep(rng.uniform(0.02, 0.1))
+        seen.timed("status", operator.status)
+        seen.memory_mb.append(rig.memory_mb(site))
+    door = seen.timed("lockdown", lambda: operator.set_mode(DoorMode.LOCKDOWN))
+    report.require(door.mode is DoorMode.LOCKDOWN, "a lockdown is obeyed")
+    operator.set_mode(DoorMode.NORMAL)
+    report.require(not rig.unlocks(site), "the flood unlocks nothing")
 
 
 def _check_entry_afterwards(site: SimulatedSite, report: Report) -> None:
     """Strangers' faces count as failures, so after a long flood a face alone has to wait."""
-    with_badge = (site.scanner.present(rig.frame_of(MEMBER), site.scanner.clock(), "1") for _ in range(20))
-    report.require(any(each.granted for each in with_badge), "a member with a badge gets in at once")
-    if (decision := rig.present(site, MEMBER)).reason is Reason.BACKED_OFF:
+    reasons = (rig.present(site, MEMBER).reason for _ in range(20))  # the flood's last frames may be in hand
+    reason = next((each for each in reasons if each in (Reason.GRANTED, Reason.BACKED_OFF)), None)
+    if reason is Reason.BACKED_OFF:
         report.count("waits for the back-off")
         time.sleep(LONG_PAUSE_S)
-        decision = rig.present(site, MEMBER)
-    report.require(decision.granted, "a member's face alone gets in once the back-off is over")
+        reason = rig.present(site, MEMBER).reason
+    report.require(reason is Reason.GRANTED, "a member's face gets in afterwards, once any back-off is over")
 
 
 def _send(path: Path, kind: str, vertices: bytes, faces: bytes) -> None:

@@ -90,3 +90,9 @@ def memory_mb(site: SimulatedSite) -> float:
         with suppress(OSError):
             pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def daemon_peak_mb(site: SimulatedSite) -> float:
+    """The most that the daemon's own process has had resident, by the kernel's count."""
+    status = Path(f"/proc/{processes(site)[0]}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

@@ -29,8 +29,11 @@ _QUEUED_PER_SENDER = 2
 _IN_HAND, _IN_HAND_BYTES = 16, 64 << 20
 # For the operator's socket, which refuses the excess instead.
 _ORDERS_IN_HAND, _ORDERS_IN_HAND_BYTES = 64, 128 << 20
-MOST_MEMORY_BYTES = 512 << 20
-_WATCH_S = 0.1
+MOST_MEMORY_BYTES = 512_000_000
+_DROP_ABOVE_BYTES = 350_000_000  # lower, since more comes in while the connections are being closed
+_FASTEST_BYTES_PER_S = 2e9  # at which a local sender fills memory
+_LEAST_WATCH_S = 0.005
+_SENDERS_PAUSE_S = 0.001  # after each message, so that a flood leaves time for the daemon's other threads
 
 
 @dataclass(frozen=True)
@@ -161,7 +164,7 @@ async def listen(
                 in_hand[task] = sum(map(len, message))
                 task.add_done_callback(in_hand.pop)
             del message
-            await asyncio.sleep(0)  # a socket that always has more must not starve the rest
+            await asyncio.sleep(0 if urgent else _SENDERS_PAUSE_S)
             while is_full() and not urgent:
                 await asyncio.wait(in_hand, return_when=asyncio.FIRST_COMPLETED)
 
@@ -170,11 +173,10 @@ async def guard_memory(ports: Callable[[], Sequence[BoundSocket | None]]) -> Non
     """Drop connections if memory use is too high: ZeroMQ limits each part's size, but not their number."""
     with Path("/proc/self/statm").open("rb", buffering=0) as sizes:
         while True:
-            await asyncio.sleep(_WATCH_S)
             _, resident, shared, *_ = map(int, os.pread(sizes.fileno(), 200, 0).split())
-            if (resident - shared) * mmap.PAGESIZE > MOST_MEMORY_BYTES:
-                _journal.warning(
-                    "senders have filled %d MB: ending their connections", MOST_MEMORY_BYTES >> 20
-                )
+            used = (resident - shared) * mmap.PAGESIZE
+            if used > _DROP_ABOVE_BYTES:
+                _journal.warning("senders have filled %d MB: ending their connections", used / 1e6)
                 await asyncio.gather(*(port.drop_connections() for port in ports() if port))
-                ctypes.CDLL(None).malloc_trim(0)
+                await asyncio.to_thread(ctypes.CDLL(None).malloc_trim, 0)
+            await asyncio.sleep(max((_DROP_ABOVE_BYTES - used) / _FASTEST_BYTES_PER_S, _LEAST_WATCH_S))
