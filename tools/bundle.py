@@ -18,18 +18,25 @@ ROOT = Path(__file__).resolve().parents[1]
 DEBIAN_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 SUITES = {"bookworm": ("3.11", 36), "trixie": ("3.13", 41)}  # its Python, and the minor version of its glibc
 MIRROR = "http://deb.debian.org/debian"
+PUBLISHED_AS_SOURCE = ["nkeys"]  # pure Python, so a wheel that is built here suits any board
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
-def add_wheels(folder: Path, arch: str, suite: str, extras: str) -> None:
+def target_options(arch: str, suite: str) -> list[str]:
+    """Those that make pip choose wheels for that system."""
     python, glibc = SUITES[suite]
+    platforms = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, glibc + 1))]
+    options = ["--only-binary=:all:", f"--python-version={python}"]
+    return options + [f"--platform={platform}_{arch}" for platform in reversed(platforms)]
+
+
+def add_wheels(folder: Path, arch: str, suite: str, extras: str) -> None:
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
     (project,) = folder.iterdir()
-    platforms = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, glibc + 1))]
-    target = ["--only-binary=:all:", f"--python-version={python}"]
-    target += [f"--platform={platform}_{arch}" for platform in reversed(platforms)]
-    subprocess.run([*pip, "download", *target, "--dest", folder, f"{project}[{extras}]", "pip"], check=True)
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, *PUBLISHED_AS_SOURCE], check=True)
+    wanted = [f"{project}[{extras}]", "pip", "--find-links", folder]
+    subprocess.run([*pip, "download", *target_options(arch, suite), "--dest", folder, *wanted], check=True)
 
 
 @contextmanager
