@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from appliance.sim.boards import Board
 from tools.prove_install.guest import RELAY_PORT, Failed, Guest
@@ -18,6 +19,13 @@ _TIMEOUTS = "journalctl -u facelatch | grep 'Watchdog timeout' | wc -l"
 _NO_BACKUP_DUE = "test ! -e /var/lib/facelatch/facelatch.backup-due"
 _STORE = "/var/lib/facelatch/facelatch.db"
 _CONFIG = "/etc/facelatch/facelatch.toml"
+_FETCH = "python3 -c \"import urllib.request as r; print(r.urlopen('{}').read().decode())\""
+_SERVICES = ("web", "bridge", "backup", "camera", "broker", "monitor", "mqtt")
+_REPLAY = Path("/run/systemd/system/facelatch-camera.service.d/replay.conf")
+_REPLAY_TEXT = (
+    r"[Service]\nType=oneshot\nRestart=no\nWatchdogSec=0\nExecStart=\n"
+    r"ExecStart=/opt/facelatch/current/bin/facelatch camera --replay /mnt/walk\n"
+)
 
 
 def require(holds: object, otherwise: str) -> None:
@@ -158,14 +166,44 @@ def the_hardened_web_bridge_backup_and_doctor_work(door: Door) -> None:
     door.guest.run("systemctl enable --now facelatch-web facelatch-bridge facelatch-backup.timer")
     door.guest.wait_for("journalctl -u facelatch-bridge | grep Watching")
     door.guest.wait_for("journalctl -u facelatch-web | grep http://")
-    door.guest.run("python3 -c \"import urllib.request as r; r.urlopen('http://127.0.0.1:8080/')\"")
+    door.guest.run(_FETCH.format("http://127.0.0.1:8080/"))
     door.opens("install -m 640 {} /run/facelatch-scans/")
     door.guest.run("systemctl start facelatch-backup; test -s /media/backup/*.backup")
     door.guest.run("facelatch doctor")
 
 
+def the_cameras_unit_opens_the_door_for_a_replayed_walk(door: Door) -> None:
+    door.guest.run("cd /var/cache/facelatch-camera; cp -r /mnt/cache/* .; chown -R facelatch-camera: .")
+    door.guest.run(f"mkdir {_REPLAY.parent}; printf '{_REPLAY_TEXT}' >{_REPLAY}; systemctl daemon-reload")
+    door.opens(
+        "systemctl start facelatch-camera; journalctl --sync; journalctl -u facelatch-camera | grep granted"
+    )
+    door.guest.run(f"rm -r {_REPLAY.parent}; systemctl daemon-reload")
+
+
+def the_monitor_and_the_mqtt_bridge_report(door: Door) -> None:
+    door.guest.run("facelatch config set mqtt.broker 127.0.0.1:1883")
+    door.guest.run("systemctl enable --now facelatch-monitor facelatch-mqtt")
+    door.guest.wait_for(f"{_FETCH.format('http://127.0.0.1:9466/metrics')} | grep -x 'facelatch_ready 1.0'")
+    door.guest.wait_for("mosquitto_sub -t 'facelatch/+/availability' -C 1 -W 5 | grep online")
+
+
+def a_second_door_learns_of_people_through_the_brokers_unit(door: Door) -> None:
+    """The first door then stays in the site, so the later claims are shown with a broker too."""
+    lab = "runuser -u facelatch -- facelatch --config /var/tmp/lab/facelatch.toml"
+    door.guest.run("systemctl stop facelatch; facelatch site create --door front --broker 127.0.0.1:4222")
+    door.guest.run("systemctl enable --now facelatch-broker; systemctl start facelatch")
+    door.guest.run("facelatch site invite lab /var/tmp/invitation; chown facelatch /var/tmp/invitation")
+    door.guest.run("runuser -u facelatch -- facelatch init /var/tmp/lab --relay simulated")
+    door.guest.run(f"{lab} site join /var/tmp/invitation")
+    door.guest.run(f"systemd-run -u lab -E XDG_CACHE_HOME=/var/cache/facelatch {lab} serve")
+    door.guest.wait_for(f"{lab} people | grep '{NAME}'")
+    door.opens()
+    door.guest.run("systemctl stop lab; facelatch site revoke lab; rm -r /var/tmp/lab")
+
+
 def every_service_is_rated_two_or_lower(door: Door) -> None:
-    for unit in ("facelatch", "facelatch-web", "facelatch-bridge", "facelatch-backup", "facelatch-camera"):
+    for unit in ("facelatch", *(f"facelatch-{name}" for name in _SERVICES)):
         door.guest.run(f"systemd-analyze security --threshold=20 {unit}.service >/tmp/rating")
         print(door.guest.run("tail -1 /tmp/rating"))
 
@@ -230,7 +268,7 @@ def people_survive_an_upgrade(door: Door) -> None:
         sorted(door.guest.run("ls -d /opt/facelatch/releases/*").split()) == sorted([old, new]), "releases"
     )
     require(door.guest.run(_SITE) == site, "the config or the keys changed")
-    for unit in ("facelatch", "facelatch-web", "facelatch-bridge"):
+    for unit in ("facelatch", "facelatch-web", "facelatch-bridge", "facelatch-monitor"):
         door.guest.wait_for(f"grep -q {new} /proc/$({_PID} {unit})/cmdline")
     door.opens()
 
@@ -271,6 +309,9 @@ CLAIMS: list[Callable[[Door], None]] = [
     a_bad_config_is_not_reloaded,
     a_removal_is_backed_up_to_a_disk_that_was_mounted_after_the_start,
     the_hardened_web_bridge_backup_and_doctor_work,
+    the_cameras_unit_opens_the_door_for_a_replayed_walk,
+    the_monitor_and_the_mqtt_bridge_report,
+    a_second_door_learns_of_people_through_the_brokers_unit,
     every_service_is_rated_two_or_lower,
     a_broken_upgrade_leaves_the_old_release_running,
     so_does_a_power_cut_while_the_store_is_spoilt,

@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 RELAY_PORT = "/dev/ttyS1"
-_PACKAGES = "systemd,systemd-sysv,udev,dbus,python3,kmod,linux-image-amd64"  # the cloud kernel has no USB
+# Not the cloud kernel, which has no USB.
+_PACKAGES = "systemd,systemd-sysv,udev,dbus,python3,kmod,linux-image-amd64,mosquitto,mosquitto-clients"
 _FSTAB = "/dev/vda / ext4 defaults 0 0\n/dev/vdb /mnt ext4 ro,noexec 0 0\n/dev/vdc none swap sw 0 0\n"
 _KERNEL_OPTIONS = (
     "root=/dev/vda rw quiet console=ttyS0 mitigations=off "

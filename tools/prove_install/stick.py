@@ -1,4 +1,4 @@
-"""What the guest finds on its stick: three bundles, some scans, and the geometry ready compiled."""
+"""What the guest finds on its stick: three bundles, scans, a recording, and the geometry ready compiled."""
 
 import hashlib
 import os
@@ -10,9 +10,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from appliance.camera.recording import write_recording
 from appliance.scan.files import write_ply
 from appliance.sim.heads import head
 from appliance.sim.scanner import scan_head
+from appliance.sim.walks import Walk, film
 from tools import bundle, install
 
 NAME = "Zenobia Quartermain"
@@ -37,6 +39,8 @@ def fill(stick: Path) -> None:
     for name, seed in {"stranger": 4, **{f"her-{n}": 1 for n in range(SCANS_OF_HER)}}.items():
         scan = scan_head(head(seed), rng)
         write_ply(stick / f"{name}.ply", scan.vertices, scan.faces)
+    write_recording(stick / "walk", list(film(head(1), rng, Walk(standing_s=3))))
+    subprocess.run(["chmod", "-R", "a+rX", stick / "walk"], check=True)
     _precompile(stick)
 
 

@@ -1,0 +1,1 @@
+"""Shows that the aarch64 bundle works, under emulation."""
