@@ -64,9 +64,10 @@ def film(
     walk: Walk | None = None,
     camera: StereoCamera | None = None,
     begun_s: float = 0.0,
+    frames_per_s: float = FRAMES_PER_S,
 ) -> Iterator[DepthFrame]:
-    """The frames of one walk, at a recording's rate."""
+    """The frames of one walk."""
     walk, camera = walk or Walk(), camera or StereoCamera()
     scene = shapes.joined(dressed(head, walk.stand, rng), shapes.body())
-    for number, pose in enumerate(walk.poses(rng)):
-        yield camera.frame(placed(scene, pose), rng, begun_s + number / FRAMES_PER_S)
+    for number, pose in enumerate(walk.poses(rng, frames_per_s)):
+        yield camera.frame(placed(scene, pose), rng, begun_s + number / frames_per_s)

@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
 
@@ -89,6 +89,8 @@ def main(shared: Path, work: Path) -> None:
             _share(
                 "An empty view of {} by {}, at 30 frames a second".format(*camera.size), empty, site, sender
             )
+        for name, camera in (("wide", WIDE), ("narrow", NARROW)):
+            _two_cameras(name, camera, rng, site)
 
 
 @contextmanager
@@ -105,20 +107,37 @@ def _door(work: Path, enrolments: list[Frames]) -> Iterator[tuple[SimulatedSite,
             yield site, sender
 
 
-def _play(frames: Frames, site: SimulatedSite, sender: DepthSender, gap_s: float = APART_S) -> Played:
-    """Before the first frame, the view is empty for `gap_s`."""
+def _play(
+    frames: Frames, site: SimulatedSite, sender: DepthSender, gap_s: float = APART_S, cameras: int = 1
+) -> Played:
+    """The `cameras` take turns to give a frame. Before the first, the view is empty for `gap_s`."""
     time.sleep(gap_s)
     sender.see(np.zeros_like(frames[0].depth), frames[0].intrinsics)
     site.board.take_commands()
     begun_s, busy_s = time.monotonic(), time.process_time()
-    for frame in frames:
+    for frame, name in zip(frames, cycle(["", "second"][:cameras])):
         time.sleep(max(begun_s + frame.captured_s - time.monotonic(), 0))
-        sender.see(frame.depth, frame.intrinsics, captured_s=begun_s + frame.captured_s)
+        sender.see(frame.depth, frame.intrinsics, captured_s=begun_s + frame.captured_s, camera=name)
     sender.finish()
     busy_s = time.process_time() - busy_s
     time.sleep(0.05)  # for the simulated board to read its last command
     opened_s = min((command.time_s for command in site.board.take_commands() if command.on), default=np.inf)
     return Played(busy_s, opened_s - begun_s)
+
+
+def _two_cameras(name: str, camera: StereoCamera, rng: np.random.Generator, site: SimulatedSite) -> None:
+    """Someone walks up between two cameras and stands there, and each films them at 30 frames a second."""
+    walks = (replace(WALK, stand=replace(WALK.stand, turn_deg=(turn, 0, 0))) for turn in (-15, 15))
+    films = (film(head(0), rng, walk, camera, frames_per_s=30) for walk in walks)
+    frames = [frame for pair in zip(*films, strict=True) for frame in pair]
+    with DepthSender(site.scanner, simulated=True) as sender:
+        played = _play(frames, site, sender, cameras=2)
+    frame_ms, share = 1000 * played.busy_s / len(frames), played.busy_s / frames[-1].captured_s
+    relay = f"the relay moved at {played.opened_s - WALK.moving_s:+.2f} s"
+    row(
+        f"Two `{name}` cameras at 30 frames a second",
+        f"{frame_ms:.1f} ms a frame, {share:.0%} of a core; {relay}",
+    )
 
 
 def _frames(recording: Path) -> Frames:
