@@ -5,29 +5,34 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import numpy as np
 
 from appliance.reasons import Reason, Refusal
-from appliance.recognition import learned
-from appliance.recognition.face.units import work_out_unit
 from appliance.scan.arrays import Scan, checked
-from appliance.scan.files import read_mesh
+from appliance.scan.files import Mesh, read_mesh
 from appliance.scan.limits import MAX_VERTICES, ScanError
 from appliance.scan.recordings import FRAMES_FOLDER, INTRINSICS_FILE, is_recording
 from appliance.scan.units import Unit
 
+if TYPE_CHECKING:
+    from appliance.protocol.operator import Operator
 
-def load_scan(path: Path, unit: Unit | None) -> tuple[Scan, Unit]:
-    """The scan in millimetres, and the unit that its file was taken to be in. Raises `ScanError`."""
+
+def load_scan(path: Path, unit: Unit | None, daemon: "Operator | None" = None) -> tuple[Scan, Unit]:
+    """The scan in millimetres, and the unit that its file was taken to be in. Raises `ScanError`.
+
+    A `daemon` works out a missing unit much sooner, since it has loaded the geometry already.
+    """
     with _printable_errors():
         if is_recording(path):
             return _whole_recording(path), Unit.MM
         if os.path.lexists(path / FRAMES_FOLDER):
             raise ScanError(f"{path}: cannot be read: a recording needs {INTRINSICS_FILE} beside its frames")
         mesh = read_mesh(path)
-    unit = unit or work_out_unit(mesh.vertices, mesh.faces, learned.shipped().atlas)
+    unit = unit or _unit_of(mesh, daemon)
     return checked(mesh.vertices, mesh.faces, unit), unit
 
 
@@ -44,6 +49,17 @@ def load_approaches(recording: Path) -> list[list[Scan]]:
 def scan_in(unit: Unit | None, path: Path) -> Scan:
     """`load_scan`, for those who read many files and need not say the unit of each."""
     return load_scan(path, unit)[0]
+
+
+def _unit_of(mesh: Mesh, daemon: "Operator | None") -> Unit:
+    if daemon:
+        from appliance.protocol.arrays import pack
+
+        return daemon.unit_of(pack(mesh.vertices, mesh.faces, Unit.MM))
+    from appliance.recognition import learned
+    from appliance.recognition.face.units import work_out_unit
+
+    return work_out_unit(mesh.vertices, mesh.faces, learned.shipped().atlas)
 
 
 def _whole_recording(path: Path) -> Scan:

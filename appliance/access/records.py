@@ -11,6 +11,7 @@ from appliance.config.schema import Direction
 from appliance.reasons import Reason
 
 DEFAULT_GROUP = "all-hours"
+SearchText = Annotated[str, msgspec.Meta(max_length=200)]
 
 
 class ScansDue(StrEnum):
@@ -81,6 +82,11 @@ class Person(msgspec.Struct, frozen=True):
     awaits_face: bool = False  # they cannot enter until their face is enrolled, or they decline that
     roster: Managed | None = None
     passage: Passage | None = None
+
+    def at(self, now: datetime) -> "Person":
+        """With `expired` as it is at that time."""
+        expired = self.valid_until is not None and self.valid_until <= now
+        return self if expired == self.expired else msgspec.structs.replace(self, expired=expired)
 
     @property
     def has_a_way_in(self) -> bool:
@@ -222,3 +228,4 @@ class EventFilter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     until: str | None = None
     outcomes: tuple[str, ...] = ()
     door: str | None = None
+    search: SearchText | None = None  # for people, in place of `person`

@@ -17,7 +17,7 @@ from appliance.hours import are_within
 from appliance.keys.folder import Keys
 from appliance.reasons import Refusal
 from appliance.store.database import Store
-from appliance.store.events import Search
+from appliance.store.event_search import Search
 from appliance.store.person_record import Record
 from appliance.system.files import write_whole
 

@@ -1,10 +1,15 @@
 """The command line: a thin client of the daemon."""
 
+import atexit
+import gc
+
 import click
 
 from appliance.cli.lazy import LazyGroup
 from appliance.cli.output import Exit, warn
 from appliance.errors import SetupError, Unreachable
+
+atexit.register(gc.freeze)  # or Python's last collections would take a fifth of a command's time
 
 COMMANDS = {
     "demo": ("demo", "Run a whole simulated site."),

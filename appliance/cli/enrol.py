@@ -7,10 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import click
+from msgspec import UNSET
 from msgspec.structs import asdict
 from msgspec.structs import replace as replaced
 
 from appliance.access.entry.hints import Hint
+from appliance.access.records import DEFAULT_GROUP
 from appliance.access.terms import Terms
 from appliance.cli.output import Exit, confirm, json_option, show, warn, yes_option
 from appliance.cli.people import describe
@@ -97,21 +99,23 @@ def enrol(
         raise click.UsageError("With no terminal to confirm the scans on, --live needs --yes.")
     mode = EnrolMode.ADD if add else EnrolMode.REPLACE if replace else EnrolMode.NEW
 
-    scans, units = _read(paths, unit, as_json)
-    order = Enrol(
-        name,
-        tuple(scan.unit for scan in scans),
-        consent,
-        terms,
-        mode,
-        lookalike,
-        changed_face=changed_face,
-        namesake=namesake,
-    )
     with operator(config, as_json, paths) as daemon:
+        scans, units = _read(paths, unit, daemon, as_json)
+        order = Enrol(
+            name,
+            tuple(scan.unit for scan in scans),
+            consent,
+            terms,
+            mode,
+            lookalike,
+            changed_face=changed_face,
+            namesake=namesake,
+        )
         if mode is not EnrolMode.NEW:  # so that any question is answered about this person, as they are now
             (person,) = daemon.people(name)
             order = replaced(order, id=person.id, revision=person.revision)
+        elif terms.groups is UNSET and sys.stdin.isatty():
+            _confirm_default_group(daemon, name, yes)
         if live:
             daemon.enrol_with(replaced(order, dry_run=True, planned_scans=count))
             capture = CaptureScans(count, timeout_s, not lookalike, order.id)
@@ -127,6 +131,13 @@ def enrol(
         warn(f"Warning: {person.name} closely resembles {', '.join(enrolled.resembles)}. Give them badges.")
 
 
+def _confirm_default_group(daemon: Operator, name: str, yes: bool) -> None:
+    """Where a site has narrower groups, a missing `--group` may well be a slip."""
+    groups = daemon.timetable().groups
+    if DEFAULT_GROUP in groups and (others := ", ".join(sorted(groups.keys() - {DEFAULT_GROUP}))):
+        confirm(f"With no --group, {name} joins {DEFAULT_GROUP}, and none of: {others}. Go on?", yes)
+
+
 def _enrol(daemon: Operator, order: Enrol, scans: list[RawScan], *, may_ask: bool) -> Enrolled:
     try:
         return daemon.enrol_with(order, scans)
@@ -138,14 +149,16 @@ def _enrol(daemon: Operator, order: Enrol, scans: list[RawScan], *, may_ask: boo
     return daemon.enrol_with(replaced(order, changed_face=True), scans)
 
 
-def _read(paths: tuple[Path, ...], unit: Unit | None, as_json: bool) -> tuple[list[RawScan], list[Unit]]:
+def _read(
+    paths: tuple[Path, ...], unit: Unit | None, daemon: Operator, as_json: bool
+) -> tuple[list[RawScan], list[Unit]]:
     from appliance.protocol.arrays import pack_scan
     from appliance.scan_files import load_scan
 
     scans, units = [], []
     for path in paths:
         try:
-            scan, file_unit = load_scan(path, unit)
+            scan, file_unit = load_scan(path, unit, daemon)
         except ScanError as error:
             fault = {"scan": click.format_filename(path), "reason": Reason.BAD_SCAN, "message": str(error)}
             show(fault, f"unreadable: {error}", as_json=as_json)

@@ -1,7 +1,10 @@
 """A group that imports a command only when it runs, so that `--help` and `status` wait for no geometry."""
 
+import gc
+import sys
 from collections.abc import Mapping
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import click
@@ -21,7 +24,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._modules:
             return None
-        members = vars(import_module(f"{__package__}.{self._modules[cmd_name][0]}")).values()
+        members = vars(_load(f"{__package__}.{self._modules[cmd_name][0]}")).values()
         return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -35,3 +38,13 @@ class LazyGroup(click.Group):
             if name.startswith(incomplete)
         ]
         return commands + click.Command.shell_complete(self, ctx, incomplete)
+
+
+def _load(name: str) -> ModuleType:
+    """Loading makes many objects and little garbage, so the collector is kept off them, now and later."""
+    if name not in sys.modules:
+        gc.disable()
+        import_module(name)
+        gc.freeze()
+        gc.enable()
+    return sys.modules[name]

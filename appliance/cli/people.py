@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from appliance.access.identity import name_key
-from appliance.access.people_search import search
+from appliance.access.people_search import Listing, search
 from appliance.access.records import Person
 from appliance.access.terms import Terms
 from appliance.cli.confirmation import warn_of_unconfirmed
@@ -42,7 +42,7 @@ def people(name: str | None, sought: str, scans_due: bool, config: Config, as_js
     with operator(config, as_json) as daemon:
         found = daemon.people(name)
     if sought:
-        found = search(found, sought)
+        found = [each.person for each in search(list(map(Listing.of, found)), sought)]
     everyone = [person for person in found if person.scans_due or not scans_due]
     if not everyone and not as_json:
         click.echo(f"Nobody {'is due for new scans' if scans_due else 'fits' if sought else 'is enrolled'}.")

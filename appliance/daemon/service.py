@@ -32,6 +32,7 @@ from appliance.daemon.entry.scanner_api import ScannerApi
 from appliance.daemon.entry.screen_feed import ScreenFeed
 from appliance.daemon.health import HealthCheck
 from appliance.daemon.operator.automatic_backups import AutomaticBackups
+from appliance.daemon.operator.directory import Directory
 from appliance.daemon.operator.operator_api import URGENT, OperatorApi
 from appliance.daemon.operator.people_api import PeopleApi
 from appliance.daemon.operator.retention import keep_tidy
@@ -121,7 +122,7 @@ async def run_daemon(settings: Settings) -> None:
             shared,
         )
         screen = ScreenFeed(settings, runner, lock, health.faults, partial(guidance_now, reports, capture))
-        people_api = PeopleApi(settings, store_thread, worker, shared)
+        people_api, directory = PeopleApi(settings, store_thread, worker, shared), Directory(store_thread)
         operator_api = OperatorApi(
             settings,
             store_thread,
@@ -138,11 +139,12 @@ async def run_daemon(settings: Settings) -> None:
             badges,
             shared,
             runner.counts,
+            directory,
         )
         watchdog = Watchdog(notifier(), health, worker, lock, clock)
         work = (
             *(part.run() for part in (store_thread, worker, tries, runner, orders)),
-            *(part.run() for part in (stream, backups, watchdog, learner)),
+            *(part.run() for part in (stream, backups, watchdog, learner, directory)),
             _serve_site(shared, stream, operator_api, lambda: (lock.status, tuple(health.faults()))),
             keep_tidy(settings, store_thread, shared),
             learner.forget_while_off(),

@@ -12,7 +12,7 @@ from appliance.protocol.messages import Camera, Health
 from appliance.protocol.operator import Operator
 from appliance.reasons import Refusal
 from appliance.store.database import connect, read_store
-from appliance.store.events import Search
+from appliance.store.event_search import Search
 
 
 @dataclass(frozen=True)

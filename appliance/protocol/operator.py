@@ -1,7 +1,6 @@
 """The client for the operator's tools."""
 
 import getpass
-import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -23,6 +22,7 @@ from appliance.protocol.messages import EnrolMode
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
 from appliance.recognition.verdict import Portrait
+from appliance.scan.units import Unit
 
 _ENROL_TIMEOUT_S = 300.0  # an enrolment waits for a worker that is still starting
 _FOLLOW_S = 0.25
@@ -84,6 +84,10 @@ class Operator:
         request = messages.AppraiseScan(scan.unit, of)
         return self.ask(request, messages.Portraits, [scan], _ENROL_TIMEOUT_S).portraits[0]
 
+    def unit_of(self, scan: RawScan) -> Unit:
+        """The unit in which the scan's numbers make a life-size face. Its own `unit` is ignored."""
+        return self.ask(messages.WorkOutUnit(), messages.UnitFound, [scan], _ENROL_TIMEOUT_S).unit
+
     def export(self, name: Who, *, only_entries: bool = False) -> messages.Parcel:
         return self.ask(messages.Export(**_about(name), only_entries=only_entries), messages.Parcel)
 
@@ -114,6 +118,9 @@ class Operator:
     def people(self, name: Who | None = None) -> list[Person]:
         request = messages.ListPeople() if name is None else messages.ListPeople(**_about(name))
         return self.ask(request, messages.PeopleList).people
+
+    def find_people(self, request: messages.FindPeople) -> messages.FoundPeople:
+        return self.ask(request, messages.FoundPeople)
 
     def former_names(self, names: Iterable[str]) -> set[str]:
         """Those that belonged to someone who has been removed or renamed."""
@@ -183,8 +190,8 @@ class Operator:
         """All events, or the `last` so many, oldest first. `follow` waits for more, through restarts."""
         start = None
         if last is not None:
-            start = max((event.id for event in islice(self.newest(), 1)), default=0)
-            yield from reversed(list(islice(self.newest(only, start + 1), last)))
+            start = max((event.id for event in self.newest(most=1)), default=0)
+            yield from reversed(list(self.newest(only, start + 1, last)))
             if not follow:
                 return
         while True:
@@ -206,21 +213,14 @@ class Operator:
                 time.sleep(_FOLLOW_S)
 
     def newest(
-        self, only: EventFilter = _ALL, before: int | None = None, searching: float = math.inf
+        self, only: EventFilter = _ALL, before: int | None = None, most: int | None = None
     ) -> Iterator[Event]:
-        """Events, newest first. It may give up after `searching` so many."""
-        first = None
-        for page in self._pages(messages.ReadLog(only, before, backwards=True)):
-            yield from page.events
-            first = first or page.reached
-            if not page.more or first - page.reached > searching:
-                return
+        return self._events(messages.ReadLog(only, before, backwards=True, most=most))
 
-    def oldest(self, only: EventFilter = _ALL, after: int | None = None) -> Iterator[Event]:
-        for page in self._pages(messages.ReadLog(only, after)):
-            yield from page.events
-            if not page.more:
-                return
+    def oldest(
+        self, only: EventFilter = _ALL, after: int | None = None, most: int | None = None
+    ) -> Iterator[Event]:
+        return self._events(messages.ReadLog(only, after, most=most))
 
     def count_events(self, only: EventFilter = _ALL, after: int | None = None) -> int:
         count = 0
@@ -240,6 +240,15 @@ class Operator:
         with connect(self.socket_path, timeout_s or self.timeout_s) as connection:
             connection.send(replace(request, by=self.by, login=self.login), scans)
             return connection.receive(expected)
+
+    def _events(self, request: messages.ReadLog) -> Iterator[Event]:
+        def each() -> Iterator[Event]:
+            for page in self._pages(request):
+                yield from page.events
+                if not page.more:
+                    return
+
+        return islice(each(), request.most)
 
     def _pages(self, request: messages.ReadLog) -> Iterator[messages.LogPage]:
         with connect(self.socket_path, self.timeout_s) as connection:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from appliance.protocol.messages import AppraiseScan, Enrol, Frame, Reply, Request
+from appliance.protocol.messages import AppraiseScan, Enrol, Frame, Reply, Request, WorkOutUnit
 from appliance.reasons import Reason, Refusal
 from appliance.scan.limits import MAX_FACES, MAX_VERTICES, ScanError, check_size
 from appliance.scan.units import Unit
@@ -75,6 +75,8 @@ def _units(request: Request) -> Sequence[Unit]:
     match request:
         case Frame() | AppraiseScan():
             return (request.unit,)
+        case WorkOutUnit():
+            return (Unit.MM,)  # which leaves its numbers as they are
         case Enrol():
             return request.units
         case _:

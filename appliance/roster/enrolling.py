@@ -126,7 +126,7 @@ def read_scans(
     scans, read = [], []
     for path in row.scans:
         try:
-            scan, file_unit = load_scan(path, unit)
+            scan, file_unit = load_scan(path, unit, daemon)
             scans.append(pack_scan(scan))
             read.append(f"{_file_name(path)} in {file_unit}")
             if appraise:

@@ -9,7 +9,7 @@ from appliance.access.records import EventKind, Passage
 from appliance.config.schema import Direction
 from appliance.reasons import Reason, Refusal
 from appliance.store.database import Store
-from appliance.store.events import Search
+from appliance.store.event_search import Search
 
 KEPT = timedelta(days=30)  # at the broker, for managers that are away
 _LONGEST_DETAIL = 500  # so that a batch fits in one message

@@ -6,8 +6,7 @@ and evict only older junk. An encrypted head holds both ends of each chain.
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 import msgspec
 from sqlite_utils import Database
@@ -15,18 +14,13 @@ from sqlite_utils import Database
 from appliance.access.records import Alert, Event, EventKind
 from appliance.reasons import Reason
 from appliance.store.documents import Document
+from appliance.store.event_search import Search, next_window, time_text
 from appliance.store.seal import Seal
 
 JUNK_SHARE = 10  # one event in so many may be junk
-PAGE, WINDOW = 1000, 20_000  # the most events that one query returns and scans, so the door hardly waits
+PAGE = 1000  # the most events that one query returns
 _TRIMMED_AT_ONCE = 100  # after the bound is lowered
 _COLUMNS = "id, time, event, person_id, reason, score, detail, operator"
-_MATCHING = """id BETWEEN :low AND :high
-    AND (:people IS NULL OR person_id IN (SELECT value FROM json_each(:people)))
-    AND (:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)
-    AND (:outcomes = '[]' OR event IN (SELECT value FROM json_each(:outcomes))
-         OR coalesce(reason, detail) IN (SELECT value FROM json_each(:outcomes)))
-    AND (:doors IS NULL OR coalesce(door, '') IN (SELECT value FROM json_each(:doors)))"""
 # Whoever holds a badge can cause any number of the other denials in its owner's name.
 _WORTH_KEEPING = {
     *(Reason.NO_MATCH, Reason.WRONG_PIN, Reason.SUSPENDED, Reason.NOT_YET_VALID, Reason.EXPIRED),
@@ -50,28 +44,6 @@ class Head(msgspec.Struct):
     latest: datetime  # of all events since the clock was last set
     last_id: int = 0
     chains: tuple[_Chain, _Chain] = msgspec.field(default_factory=lambda: (_Chain(), _Chain()))
-
-
-@dataclass(frozen=True)
-class Search:
-    """A query on the log. An event must match every field that is given."""
-
-    person_ids: Sequence[int] | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    outcomes: Sequence[str] = ()
-    doors: Sequence[str] | None = None  # an empty name stands for this door's own events
-
-    @property
-    def values(self) -> dict[str, object]:
-        """The values for `_MATCHING`."""
-        return {
-            "people": None if self.person_ids is None else msgspec.json.encode(self.person_ids).decode(),
-            "doors": None if self.doors is None else msgspec.json.encode(self.doors).decode(),
-            "since": self.since and _text(self.since),
-            "until": self.until and _text(self.until),
-            "outcomes": msgspec.json.encode(self.outcomes).decode(),
-        }
 
 
 class EventLog:
@@ -109,7 +81,7 @@ class EventLog:
             head.last_id += 1
             head.latest = now if kind is EventKind.CLOCK_SET and not door else max(head.latest, now)
             chain = head.chains[junk]
-            row = (head.last_id, _text(time or now), kind, person_id, reason, score, detail, by)
+            row = (head.last_id, time_text(time or now), kind, person_id, reason, score, detail, by)
             chain.link = self._link(chain.link, row, door)
             chain.count += 1
             self._db.execute(
@@ -122,31 +94,39 @@ class EventLog:
 
     def had_own(self, event_id: int) -> bool:
         """Whether this door's own event of that id is in the log, or has been pushed out of it."""
-        is_there = self._one("SELECT count(*) FROM events WHERE id = ? AND door IS NULL", event_id)
+        is_there = self._db.execute(
+            "SELECT 1 FROM events WHERE id = ? AND door IS NULL", (event_id,)
+        ).fetchone()
         return bool(is_there) or event_id <= max(chain.trimmed_id for chain in self.head.get().chains)
 
     def page(
-        self, search: Search, start: int | None, backwards: bool, names: Callable[[int], str | None]
+        self,
+        search: Search,
+        start: int | None,
+        backwards: bool,
+        names: Callable[[int], str | None],
+        most: int | None = None,
     ) -> tuple[list[Event], int, bool]:
         """Events beyond the id `start`; then the id to go on from, and whether any are left to search."""
-        low, high, first, last = self._window(start, backwards)
+        window, most = next_window(self._db, search, start, backwards=backwards), min(most or PAGE, PAGE)
         rows = self._db.execute(
-            f"""SELECT {_COLUMNS}, door FROM events WHERE {_MATCHING}
-                ORDER BY id {"DESC" if backwards else "ASC"} LIMIT {PAGE}""",
-            search.values | {"low": low, "high": high},
+            f"""SELECT {_COLUMNS}, door FROM events WHERE {window.condition}
+                ORDER BY id {"DESC" if backwards else "ASC"} LIMIT {most + 1}""",
+            window.values,
         ).fetchall()
+        reached, more = (rows[most - 1][0], True) if len(rows) > most else (window.reached, window.more)
         named = {person: names(person) for person in {row[3] for row in rows} - {None}}
         fields = Event.__struct_fields__
-        events = [dict(zip(fields, (*row[:-1], named.get(row[3]), row[-1]), strict=True)) for row in rows]
-        reached = rows[-1][0] if len(rows) == PAGE else low if backwards else high
-        return msgspec.convert(events, list[Event]), reached, reached > first if backwards else reached < last
+        events = [
+            dict(zip(fields, (*row[:-1], named.get(row[3]), row[-1]), strict=True)) for row in rows[:most]
+        ]
+        return msgspec.convert(events, list[Event]), reached, more
 
     def count(self, search: Search, start: int | None, backwards: bool) -> tuple[int, int, bool]:
         """As `page`, with the number of events in the place of the events."""
-        low, high, first, last = self._window(start, backwards)
-        query = f"SELECT count(*) FROM events WHERE {_MATCHING}"
-        (count,) = self._db.execute(query, search.values | {"low": low, "high": high}).fetchone()
-        return (count, low, low > first) if backwards else (count, high, high < last)
+        window = next_window(self._db, search, start, backwards=backwards)
+        query = f"SELECT count(*) FROM events WHERE {window.condition}"
+        return self._db.execute(query, window.values).fetchone()[0], window.reached, window.more
 
     def alerts_after(self, event_id: int, up_to: int = 2**62) -> list[Alert]:
         """The alarms by kind, and the duress PINs by person, so that a flood of one hides no other."""
@@ -183,19 +163,6 @@ class EventLog:
     def _link(self, last: bytes, row: Sequence[object], door: str | None) -> bytes:
         return self._seal.tag(last, row) if door is None else self._seal.tag(last, row, door)
 
-    def _window(self, start: int | None, backwards: bool) -> tuple[int, int, int, int]:
-        """The lowest and the highest id to scan next, and those of the whole log."""
-        first, last = (self._one(f"SELECT {end}(id) FROM events") or 0 for end in ("min", "max"))
-        if backwards:  # each window begins at an event, since a restore leaves a wide gap in the ids
-            high = last if start is None else self._one("SELECT max(id) FROM events WHERE id < ?", start) or 0
-            return max(high - WINDOW, 0), high, first, last
-        low = self._one("SELECT min(id) FROM events WHERE id > ?", start or 0) or last + 1
-        return low, min(low + WINDOW, last), first, last
-
-    def _one(self, query: str, *values: object) -> int | None:
-        value: int | None = self._db.execute(query, values).fetchone()[0]
-        return value
-
     def _trim(self, chain: _Chain, junk: bool, last_id: int) -> None:
         most_junk = self.max_events // JUNK_SHARE
         most = most_junk if junk else self.max_events - most_junk
@@ -209,8 +176,3 @@ class EventLog:
             self._db.conn.executemany("DELETE FROM events WHERE id = ?", [row[:1] for row in oldest])
             chain.trimmed_id, chain.trimmed_link = oldest[-1]
             chain.count -= len(oldest)
-
-
-def _text(time: datetime) -> str:
-    """Of one width and zone, so that times sort as text."""
-    return time.astimezone(UTC).isoformat(timespec="milliseconds")

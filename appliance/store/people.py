@@ -46,6 +46,7 @@ class People:
         self.captures = Captures(db, seal)
         self.damaged: dict[str, str] = {}
         self.changes: list[Changed] = []  # since they were last taken
+        self.written: set[int] = set()  # whose record or use may have changed, until a reader takes them
         self._names: dict[int, str] = {}  # a cache: a long log looks up each name many times
         self._db = db
         self._seal = seal
@@ -226,6 +227,7 @@ class People:
         sealed = self._seal.close(f"person {person.id}'s use", use)
         row = (person.id, use.used_s, use.expires_s if person.scans else None, sealed)
         self._db.execute("INSERT OR REPLACE INTO use VALUES (?, ?, ?, ?)", row)
+        self.written.add(person.id)
         return record.shared.as_seen(use, self._now())
 
     def delete(self, person_id: int) -> None:
@@ -243,6 +245,7 @@ class People:
                     self._db.execute("INSERT OR IGNORE INTO former_roster_ids VALUES (?)", (tag,))
         self._db.execute("DELETE FROM people WHERE id = ?", (person_id,))
         self.changes.append(Changed(person_id, face=True, erases=True))
+        self.written.add(person_id)
         self._names.pop(person_id, None)
         for place in (f"person {person_id}", place_of(person_id)):
             self.damaged.pop(place, None)

@@ -29,7 +29,6 @@ class Shared(msgspec.Struct, frozen=True):
     pins: Pins | None = None
 
     def as_seen(self, use: Use, now: datetime) -> "Record":
-        until = self.person.valid_until
         person = replace(
             self.person,
             last_used=use.last_used,
@@ -37,9 +36,8 @@ class Shared(msgspec.Struct, frozen=True):
             passage=use.passage,
             scans_due=scans_due(use.margins),
             kept_entries=use.kept_entries,
-            expired=until is not None and until <= now,
         )
-        return Record(person, self.pins, use)
+        return Record(person.at(now), self.pins, use)
 
 
 class Record(msgspec.Struct, frozen=True):

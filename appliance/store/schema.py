@@ -19,6 +19,7 @@ def migrations(seal: Seal) -> Migrations:
     steps(name="use_captures_and_tombstones")(lambda db: use_captures_and_tombstones(db, seal))
     steps(name="rosters_alerts_and_last_entries")(lambda db: rosters_alerts_and_last_entries(db, seal))
     steps()(envelopes_and_other_doors)
+    steps()(indexes_of_the_log)
     return steps
 
 
@@ -134,3 +135,30 @@ def envelopes_and_other_doors(db: Database) -> None:
     db.execute("CREATE TABLE numbers (id INTEGER PRIMARY KEY, uid TEXT NOT NULL UNIQUE) STRICT")
     db.execute("INSERT INTO numbers SELECT id, uid FROM people UNION SELECT id, uid FROM tombstones")
     db.execute("ALTER TABLE events ADD COLUMN door TEXT")
+
+
+def indexes_of_the_log(db: Database) -> None:
+    # A grant at this door, whose commit the lock waits for, is in only the first of these.
+    db.execute("CREATE INDEX events_by_person ON events (person_id) WHERE person_id IS NOT NULL")
+    db.execute("CREATE INDEX events_by_kind ON events (event) WHERE event != 'granted'")
+    db.execute("CREATE INDEX events_by_reason ON events (coalesce(reason, detail)) WHERE event != 'granted'")
+    db.execute("CREATE INDEX events_by_door ON events (door) WHERE door IS NOT NULL")
+    # Times are only roughly in the order of ids. This notes the hours that occur in each run of 1,024 ids.
+    db.execute("""
+        CREATE TABLE event_hours (
+            first_id INTEGER NOT NULL,
+            last_id INTEGER NOT NULL,
+            hour TEXT NOT NULL,
+            PRIMARY KEY (last_id, hour)
+        ) STRICT, WITHOUT ROWID""")
+    db.execute(
+        "INSERT OR IGNORE INTO event_hours SELECT id & ~1023, id | 1023, substr(time, 1, 13) FROM events"
+    )
+    db.execute("""
+        CREATE TRIGGER event_added AFTER INSERT ON events BEGIN
+            INSERT OR IGNORE INTO event_hours VALUES (new.id & ~1023, new.id | 1023, substr(new.time, 1, 13));
+        END""")
+    db.execute("""
+        CREATE TRIGGER event_deleted AFTER DELETE ON events BEGIN
+            DELETE FROM event_hours WHERE last_id < (SELECT min(id) FROM events);
+        END""")

@@ -9,7 +9,7 @@ from flask import current_app, flash, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from appliance.access.roles import Right
-from appliance.config.loading import load_config
+from appliance.config.loading import parse_config, read_config
 from appliance.config.schema import Config
 from appliance.errors import SetupError, Unreachable
 from appliance.protocol.kiosk import Kiosk
@@ -26,15 +26,15 @@ class Site:
     config_path: Path
     _config: Config
     sessions: Sessions = field(default_factory=Sessions)
-    columns: dict[tuple[str, ...], dict[str, str]] = field(
-        default_factory=dict
-    )  # last chosen for these headings
+    columns: dict[tuple[str, ...], dict[str, str]] = field(default_factory=dict)  # last chosen, by headings
+    _config_text: str | None = None
 
     @property
     def config(self) -> Config:
         """As the file now is, or as it last was without an error."""
         with suppress(SetupError):
-            self._config = load_config(self.config_path)
+            if (text := read_config(self.config_path)) != self._config_text:
+                self._config, self._config_text = parse_config(text, self.config_path), text
         return self._config
 
 

@@ -1,7 +1,6 @@
 """The console's first page, with the door as it is now, and the alerts that every page shows."""
 
 from contextlib import suppress
-from itertools import islice
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
@@ -82,5 +81,5 @@ def _state() -> dict[str, object]:
     with suppress(Unreachable, Refusal):
         state["health"] = daemon().status()
         state["badges"] = daemon().unknown_badges() if may(Right.UNLOCK) else []
-        state["events"] = list(islice(daemon().newest(), 8))
+        state["events"] = list(daemon().newest(most=8))
     return state

@@ -57,13 +57,13 @@ def progress() -> str:
 @pages.post("/file")
 def from_file() -> str:
     from appliance.protocol.arrays import pack_scan
-    from appliance.scan_files import scan_in
+    from appliance.scan_files import load_scan
 
     upload = request.files["scan"]
     with tempfile.TemporaryDirectory() as folder:
         upload.save(path := Path(folder, f"scan{Path(secure_filename(f'x{upload.filename}')).suffix}"))
         try:
-            scan = scan_in(None, path)
+            scan, _ = load_scan(path, None, daemon())
         except ScanError as error:
             abort(400, str(error).removeprefix(f"{path}: "))
     try:

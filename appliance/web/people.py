@@ -1,41 +1,36 @@
 """The list of people, and each one's page."""
 
 from datetime import datetime
-from itertools import islice
+from typing import Literal
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from appliance.access.people_search import search
 from appliance.access.records import EventFilter
 from appliance.access.terms import Terms
-from appliance.protocol.messages import Access, CheckAccess
+from appliance.protocol.messages import Access, CheckAccess, FindPeople
 from appliance.web.context import daemon, done
 from appliance.web.forms import new_name_in_form, terms_in_form
 from appliance.web.words import obstacle
 
 pages = Blueprint("people", __name__)
 _PAGE = 50
+_LISTS: dict[str, Literal["due", "waiting"]] = {"due": "due", "waiting": "waiting"}
 
 
 @pages.get("/people")
 def page() -> str:
-    start, everyone = max(request.args.get("start", 0, int), 0), daemon().people()
-    lists = {
-        "due": [person for person in everyone if person.scans_due],
-        "waiting": [person for person in everyone if person.awaits_face and not person.suspended],
-    }
-    found = search(lists.get(request.args.get("only", ""), everyone), request.args.get("q", ""))
-    shown = found[start : start + _PAGE]
+    start, only = max(request.args.get("start", 0, int), 0), _LISTS.get(request.args.get("only", ""))
+    found = daemon().find_people(FindPeople(request.args.get("q", ""), only, start, _PAGE))
     return render_template(
-        "people.html", people=shown, count=len(found), start=start, size=_PAGE, lists=lists
+        "people.html", found=found, people=found.people, count=found.count, start=start, size=_PAGE
     )
 
 
 @pages.get("/people/<int:id>")
 def person(id: int) -> str:
     (found,), groups = daemon().people(id), sorted(daemon().timetable().groups)
-    events = list(islice(daemon().newest(EventFilter(person=id), searching=200_000), 10))
+    events = list(daemon().newest(EventFilter(person=id), most=10))
     return render_template("person.html", person=found, groups=groups, events=events, **_access(id))
 
 

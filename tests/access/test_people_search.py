@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from appliance.access.people_search import search
+from appliance.access.people_search import Listing, search
 from appliance.access.records import Managed, Person
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
@@ -32,4 +32,4 @@ PEOPLE = [
     ],
 )
 def test_people_are_found_as_operators_type_them(typed, found):
-    assert [person.id for person in search(PEOPLE, typed)] == found
+    assert [each.person.id for each in search([*map(Listing.of, PEOPLE)], typed)] == found

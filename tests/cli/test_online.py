@@ -115,3 +115,15 @@ def test_the_demo_lets_in_only_its_staff():
     (walk,) = (step for step in result.records if step["step"] == "walk")
     assert (walk["person"], walk["board"]) == ("Bashir", ["A0 01 01 A2", "A0 01 00 A1"])
     assert result.exit_code == 0
+
+
+def test_at_a_terminal_a_missing_group_is_questioned_once_a_site_has_narrower_ones(site, monkeypatch):
+    def enrol(name, badge, *options):
+        arguments = ("enrol", name, "--no-face", "--badge", badge, "--pin", "2468", *options)
+        return facelatch("--config", site.config_path, *arguments, input="n\n").exit_code
+
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda _: True)
+    assert enrol("Al", 1) == 0
+    site.run("group", "set", "days", "mon-fri 09:00-17:00")
+    assert [enrol("Bo", 2), enrol("Cy", 3, "--group", "days"), enrol("Di", 4, "--yes")] == [1, 0, 0]
+    assert [person.name for person in site.operator.people()] == ["Al", "Cy", "Di"]

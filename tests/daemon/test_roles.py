@@ -6,7 +6,7 @@ from typing import get_args
 import msgspec
 import pytest
 
-from appliance.access.records import DoorMode
+from appliance.access.records import DoorMode, EventFilter
 from appliance.access.roles import Role
 from appliance.access.terms import Terms
 from appliance.protocol import messages as m
@@ -27,6 +27,8 @@ def orders():
         ("admin", [m.RevokeDoor("x")]),
         (ALL, [m.CheckLogin(), m.SignOut(), m.SignIn("nobody", PASSWORD)]),
         ("admin reception auditor", [m.ListPeople(), m.CheckAccess(1), m.FindFormer([])]),
+        ("admin reception auditor", [m.FindPeople(), m.ReadLog(EventFilter(search="007"))]),
+        ("admin reception", [m.WorkOutUnit()]),
         ("admin reception", [m.Enrol("Di", ()), m.Change("Di", Terms()), m.Withdraw("Di"), m.Remove("Di")]),
         (
             "admin reception",
@@ -55,7 +57,7 @@ def signed_in(site, role):
 
 def refusal_of(operator, order):
     try:
-        operator.ask(order, m.Names, [junk()] * isinstance(order, m.AppraiseScan))
+        operator.ask(order, m.Names, [junk()] * isinstance(order, m.AppraiseScan | m.WorkOutUnit))
     except Refusal as refusal:
         return refusal.reason
     except msgspec.ValidationError:  # it was answered, with another kind of reply

@@ -13,7 +13,7 @@ from appliance.reasons import Refusal
 from appliance.recognition.verdict import Capture, Enrolment
 from appliance.store import clock
 from appliance.store.database import open_store
-from appliance.store.events import Search
+from appliance.store.event_search import Search
 from tests.site import has_trace
 
 FACE = Capture(b"ada-surface" * 2000, b"ada-features" * 100)

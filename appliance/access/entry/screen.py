@@ -1,16 +1,13 @@
 """What the screen at the door shows. It is derived from the daemon's state, so a screen is stateless."""
 
 from enum import StrEnum
-from typing import Literal
-
-import msgspec
 
 from appliance.access.entry.hints import Hint
+from appliance.access.entry.screen_content import Screen, Sign
 from appliance.access.entry.state import Message, State
 from appliance.config.schema import Asks
 from appliance.reasons import Reason
 
-Sign = Literal["face", "turn", "badge", "pin", "yes", "no", "hint", "lockdown", "fault", "wait"]
 Words = tuple[Sign, str, str]  # icon, title, advice
 
 
@@ -23,20 +20,6 @@ class Condition(StrEnum):
     FAULT = "fault"
     LOCKDOWN = "lockdown"
     FIRE = "fire"
-
-
-class Screen(msgspec.Struct, frozen=True):
-    """The screen's content.
-
-    `digits` is how many have been typed, and `None` with no keypad. `progress` is an enrolment's.
-    """
-
-    sign: Sign
-    title: str
-    advice: str
-    digits: int | None = None
-    can_cancel: bool = False
-    progress: float | None = None
 
 
 OUT_OF_ORDER: Words = ("fault", "Out of order", "Use the key, or call a technician.")

@@ -9,12 +9,13 @@ from typing import TypeVar
 from appliance.access.entry.attempt import risk_per_frame
 from appliance.access.entry.events import CaptureAnswered, OfferToCapture
 from appliance.daemon.settings import Settings
-from appliance.daemon.worker.jobs import Appraise, Job, Recognise, Vet
+from appliance.daemon.worker.jobs import Appraise, FindUnit, Job, Recognise, Vet
 from appliance.daemon.worker.manager import WAIT_AT_START_S, Worker
 from appliance.protocol.messages import SCANS_IN_A_TURN, CaptureScans, Frame, Portraits
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
 from appliance.recognition.verdict import ANYWHERE, Portrait
+from appliance.scan.units import Unit
 
 _APART_S = 0.7  # least time between scans: closer frames have the same errors, and add little
 _DONE_SHOWN_S = 2.0
@@ -92,6 +93,9 @@ class LiveCapture:
 
     async def appraise(self, scan: RawScan, owner: int | None = None) -> Portraits:
         return Portraits([await self._do(Appraise(ANYWHERE, owner), [scan], WAIT_AT_START_S)])
+
+    async def unit_of(self, scan: RawScan) -> Unit:
+        return await self._do(FindUnit(), [scan], WAIT_AT_START_S)
 
     def claims(self, captured_s: float) -> bool:
         """Whether a frame belongs to a capture. That includes one taken during it that arrives later."""

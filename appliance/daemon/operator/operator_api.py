@@ -23,6 +23,7 @@ from appliance.daemon.operator import reading
 from appliance.daemon.operator.alerts import acknowledge, read_alerts
 from appliance.daemon.operator.automatic_backups import AutomaticBackups
 from appliance.daemon.operator.credentials import Credentials, login_change
+from appliance.daemon.operator.directory import Directory
 from appliance.daemon.operator.people_api import PeopleApi
 from appliance.daemon.operator.permissions import require_right
 from appliance.daemon.operator.retention import Retention
@@ -69,6 +70,7 @@ class OperatorApi:
     _badges: BadgeCheck
     _shared: SharedChanges
     _counts: DecisionCounts
+    _directory: Directory
 
     async def answer(self, order: messages.OperatorRequest, scans: Sequence[RawScan]) -> Reply:
         if order.login:  # otherwise it is from a user of the board, who may do everything
@@ -82,7 +84,7 @@ class OperatorApi:
                 self._backups.make_soon()
 
     async def _carry_out(self, order: messages.OperatorRequest, scans: Sequence[RawScan]) -> Reply:
-        in_store, config = self._store_thread.do, self._settings.config
+        in_store, directory = self._store_thread.do, self._directory
         match order:
             # People and their hours.
             case (
@@ -93,10 +95,14 @@ class OperatorApi:
                 | messages.Remove()
             ):
                 return await self._change_person(order, scans)
+            case messages.ListPeople(id=int(who)) | messages.ListPeople(name=str(who)):
+                return await in_store(partial(reading.one_person, who))
             case messages.ListPeople():
-                return await in_store(partial(reading.list_people, order))
+                return await directory.read(partial(reading.everyone, directory))
+            case messages.FindPeople():
+                return await directory.read(partial(reading.find_people, order, directory))
             case messages.ReadRollCall():
-                return await in_store(reading.roll_call)
+                return await directory.read(partial(reading.roll_call, directory))
             case messages.CheckAccess():
                 return messages.Access(*await self._admission.foresee(order.id))
             case messages.ReadLastSync():
@@ -115,6 +121,8 @@ class OperatorApi:
                 return await self._live_capture.capture(order, await self._owner(order.of))
             case messages.AppraiseScan():
                 return await self._live_capture.appraise(scans[0], await self._owner(order.of))
+            case messages.WorkOutUnit():
+                return messages.UnitFound(await self._live_capture.unit_of(scans[0]))
             case messages.ReadTimetable():
                 return await in_store(lambda store: messages.TimetableNow(store.timetable.get()))
             case messages.SetTimetable():
@@ -149,12 +157,7 @@ class OperatorApi:
             case messages.LogNote():
                 return await self._note(order)
             case messages.ReadLog():
-                if order.filter.door is not None:
-                    order = structs.replace(
-                        order,
-                        filter=structs.replace(order.filter, door=await self._door_in_log(order.filter.door)),
-                    )
-                return await in_store(partial(reading.read_log, order, config.site.time_zone))
+                return await self._read_log(order)
             # Logins and paired scanners.
             case messages.SignIn():
                 return await self._sign_in(order)
@@ -185,6 +188,14 @@ class OperatorApi:
     async def _doors_named(self, typed: Sequence[str]) -> tuple[str, ...]:
         site = await self._shared.require_site()
         return tuple(sorted({site.door_named(name, even_if_revoked=True).name for name in typed}))
+
+    async def _read_log(self, order: messages.ReadLog) -> messages.LogPage:
+        if (only := order.filter).door is not None:
+            order = structs.replace(
+                order, filter=structs.replace(only, door=await self._door_in_log(only.door))
+            )
+        read = partial(reading.read_log, order, self._settings.config.site.time_zone, self._directory)
+        return await (self._store_thread.do(read) if only.search is None else self._directory.read(read))
 
     async def _door_in_log(self, typed: str) -> str:
         (name,) = await self._doors_named([typed])

@@ -20,15 +20,17 @@ def require_right(role: Role, order: m.Order) -> None:
 def _right_for(order: m.Order) -> Right:
     """An order that is not named here is for admins alone."""
     match order:
+        case m.ReadLog() if order.filter.search is not None:  # it would tell whose a badge is
+            return Right.SEE_PEOPLE
         case (
             m.Status() | m.ListCameras() | m.ReadAlerts() | m.ReadLog() | m.ReadRollCall() | m.ReadTimetable()
         ):
             return Right.WATCH
         case m.SignIn() | m.CheckLogin() | m.SignOut() | m.ListDoors() | m.ReadMetrics():
             return Right.WATCH
-        case m.ListPeople() | m.CheckAccess() | m.FindFormer():
+        case m.ListPeople() | m.FindPeople() | m.CheckAccess() | m.FindFormer():
             return Right.SEE_PEOPLE
-        case m.AboutPerson(roster_id=None) | m.CaptureScans() | m.AppraiseScan():
+        case m.AboutPerson(roster_id=None) | m.CaptureScans() | m.AppraiseScan() | m.WorkOutUnit():
             return Right.CHANGE_PEOPLE
         case m.Unlock() | m.ListUnknownBadges():
             return Right.UNLOCK

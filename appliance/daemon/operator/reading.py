@@ -6,15 +6,18 @@ from msgspec.structs import replace
 
 from appliance.access.changing_faces import enrolment_in, entries_in
 from appliance.access.identity import number_in
-from appliance.access.records import Alarm, EventKind
+from appliance.access.people_search import Listing, search
+from appliance.access.records import Alarm, EventKind, Person
 from appliance.access.times import parse_time, with_day_spelt_out
 from appliance.config.schema import Direction
+from appliance.daemon.operator.directory import Directory
 from appliance.daemon.operator.people_changes import whom
 from appliance.protocol.messages import (
     Export,
+    FindPeople,
+    FoundPeople,
     Inside,
     KeptEntry,
-    ListPeople,
     LogPage,
     Parcel,
     PeopleList,
@@ -24,25 +27,39 @@ from appliance.protocol.messages import (
 )
 from appliance.reasons import Reason, Refusal
 from appliance.store.database import Store
-from appliance.store.events import Search
+from appliance.store.event_search import Search
 
 _OUTCOMES = {*EventKind, *Reason, *Alarm}
 
 
-def list_people(order: ListPeople, store: Store) -> PeopleList:
-    who = order.name if order.id is None else order.id
-    return PeopleList(store.people.all() if who is None else [store.people.get(who).person])
+def one_person(who: int | str, store: Store) -> PeopleList:
+    return PeopleList([store.people.get(who).person])
 
 
-def roll_call(store: Store) -> RollCall:
-    passages = ((each, each.passage) for each in store.people.all() if each.passage)
+def everyone(directory: Directory, store: Store) -> PeopleList:
+    return PeopleList(_as_of_now(directory.everyone, store))
+
+
+def find_people(order: FindPeople, directory: Directory, store: Store) -> FoundPeople:
+    lists = {"due": directory.due, "waiting": directory.waiting}
+    found = search(lists[order.only], order.search) if order.only else directory.search(order.search)
+    shown = _as_of_now(found[order.start : order.start + order.count], store)
+    return FoundPeople(shown, len(found), len(directory.due), len(directory.waiting))
+
+
+def roll_call(directory: Directory, _: Store) -> RollCall:
     return RollCall(
         [
-            Inside(each.id, each.name, last.time, last.door or None)
-            for each, last in passages
-            if last.direction is Direction.IN
+            Inside(each.id, each.person.name, last.time, last.door or None)
+            for each in directory.everyone
+            if (last := each.person.passage) and last.direction is Direction.IN
         ]
     )
+
+
+def _as_of_now(listings: list[Listing], store: Store) -> list[Person]:
+    now = store.clock.now()
+    return [each.person.at(now) for each in listings]
 
 
 def export(order: Export, store: Store) -> Parcel:
@@ -67,7 +84,7 @@ def export(order: Export, store: Store) -> Parcel:
     )
 
 
-def read_log(order: ReadLog, zone: tzinfo | None, store: Store) -> LogPage:
+def read_log(order: ReadLog, zone: tzinfo | None, directory: Directory, store: Store) -> LogPage:
     only = order.filter
     if unknown := set(only.outcomes) - _OUTCOMES:
         raise Refusal(Reason.BAD_OUTCOME, ", ".join(unknown))
@@ -78,11 +95,18 @@ def read_log(order: ReadLog, zone: tzinfo | None, store: Store) -> LogPage:
     )
     here = store.place.get().door
     doors = None if only.door is None else [only.door, *[""] * (only.door == here)]
-    search = Search(_person_ids(only.person, store), since, until, only.outcomes, doors)
+    people = (
+        _person_ids(only.person, store)
+        if only.search is None
+        else sorted(each.id for each in directory.search(only.search))  # SQLite takes them faster in order
+    )
+    query = Search(people, since, until, only.outcomes, doors)
     if order.count_only:
-        count, reached, more = store.log.count(search, order.start, order.backwards)
+        count, reached, more = store.log.count(query, order.start, order.backwards)
         return LogPage([], reached, more, count)
-    events, reached, more = store.log.page(search, order.start, order.backwards, store.people.name_of)
+    events, reached, more = store.log.page(
+        query, order.start, order.backwards, store.people.name_of, order.most
+    )
     return LogPage(
         [replace(each, door=each.door or here) for each in events] if here else events, reached, more
     )

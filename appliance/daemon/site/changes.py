@@ -14,7 +14,7 @@ from appliance.site.fields import LOCKDOWNS, LOGINS, PERSON, TIMETABLE, only_tak
 from appliance.site.link import FAILURES, Link, Overtaken
 from appliance.site.replica import Replica
 from appliance.store.database import Store
-from appliance.store.events import Search
+from appliance.store.event_search import Search
 
 PATIENCE_S = 8.0  # within the time that a client waits
 

@@ -12,6 +12,7 @@ from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason
 from appliance.recognition.verdict import Capture, Enrolment, Portrait, Verdict, Zone
 from appliance.scan.limits import ScanError
+from appliance.scan.units import Unit
 
 if TYPE_CHECKING:  # the daemon never loads the geometry
     from appliance.recognition.recogniser import Recogniser
@@ -111,6 +112,14 @@ class Appraise(Job[Portrait]):
 
     def run(self, recogniser: Recogniser, scans: Sequence[RawScan]) -> Portrait:
         return recogniser.portrait(unpack(scans[0]), self.zone, self.owner)
+
+
+@dataclass(frozen=True)
+class FindUnit(Job[Unit]):
+    """A job that works out the unit of a file's scan."""
+
+    def run(self, recogniser: Recogniser, scans: Sequence[RawScan]) -> Unit:
+        return recogniser.unit_of(unpack(scans[0]))
 
 
 @dataclass(frozen=True)

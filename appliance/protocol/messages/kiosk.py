@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from appliance.access.entry.keypad import Key
-from appliance.access.entry.screen import Screen
+from appliance.access.entry.screen_content import Screen
 from appliance.protocol.messages.base import Reply, Request, Timeout
 from appliance.reasons import Reason
 

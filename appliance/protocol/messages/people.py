@@ -2,13 +2,14 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
 from appliance.access.pins import Pins
 from appliance.access.records import (
     Person,
+    SearchText,
     Timetable,
 )
 from appliance.access.terms import Terms
@@ -80,6 +81,16 @@ class AppraiseScan(Order, frozen=True, tag="appraise"):
 
     unit: Unit
     of: str | None = None
+
+
+class WorkOutUnit(Order, frozen=True, tag="work_out_unit"):
+    """A request for the unit in which one scan, from a file, holds a life-size face."""
+
+
+class UnitFound(Reply, frozen=True, tag="unit"):
+    """The reply to `WorkOutUnit`."""
+
+    unit: Unit
 
 
 class Portraits(Reply, frozen=True, tag="portraits"):
@@ -170,6 +181,24 @@ class PeopleList(Reply, frozen=True, tag="people"):
     people: list[Person]
 
 
+class FindPeople(Order, frozen=True, tag="find_people"):
+    """A request for `count` of those who fit a `search`, in order of name, after the first `start`."""
+
+    search: SearchText = ""
+    only: Literal["due", "waiting"] | None = None
+    start: Count = 0
+    count: Count = 50
+
+
+class FoundPeople(Reply, frozen=True, tag="found_people"):
+    """The reply to `FindPeople`. It counts all who fit, and all who are `due` or `waiting` for scans."""
+
+    people: list[Person]
+    count: int
+    due: int
+    waiting: int
+
+
 class CheckAccess(Order, frozen=True, tag="check_access"):
     """A question: if this person came now and were recognised, would the door open?"""
 
@@ -250,8 +279,10 @@ PeopleRequest = (
     PersonChange
     | CaptureScans
     | AppraiseScan
+    | WorkOutUnit
     | Export
     | ListPeople
+    | FindPeople
     | CheckAccess
     | ReadRollCall
     | ReadLastSync
