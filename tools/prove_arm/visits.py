@@ -26,7 +26,12 @@ from appliance.scan.units import Unit
 from appliance.scan_files import scan_in
 
 SCANS = Path("scans")
-_SETTINGS = {"relay.driver": "simulated", "attempt.max_failures": 1000, "attempt.max_age_s": 10}
+_SETTINGS = {
+    "relay.driver": "simulated",
+    "attempt.max_failures": 1000,
+    "attempt.max_age_s": 10,
+    "worker.deadline_s": 15,
+}
 
 
 def enrol(site: Path) -> None:

@@ -66,7 +66,8 @@ def sfc_of(face: Face) -> np.ndarray:
 def profile_distances(face: Face, sfc: np.ndarray, others: np.ndarray) -> Floats:
     """E_S, E_F and E_C (N, 3) from a face and its record to N `others`; NaN where two overlap too little."""
     to_face = inverse(intrinsic_frame(face.profile, face.nose, face.plane))
-    theirs = (np.ascontiguousarray(others[name]) for name in ("symmetry", "levels", "across"))
+    # Always copied: a view of one record would be read-only, and the kernel would be compiled again for it.
+    theirs = (others[name].copy() for name in ("symmetry", "levels", "across"))
     return _distances(face.whole, face.skin, to_face, sfc["symmetry"], sfc["nose"], *theirs)
 
 
