@@ -144,19 +144,20 @@ def indexes_of_the_log(db: Database) -> None:
     db.execute("CREATE INDEX events_by_reason ON events (coalesce(reason, detail)) WHERE event != 'granted'")
     db.execute("CREATE INDEX events_by_door ON events (door) WHERE door IS NOT NULL")
     # Times are only roughly in the order of ids. This notes the hours that occur in each run of 1,024 ids.
+    # The key's columns come first, or SQLite 3.40's integrity check wrongly finds NULLs.
     db.execute("""
         CREATE TABLE event_hours (
-            first_id INTEGER NOT NULL,
             last_id INTEGER NOT NULL,
             hour TEXT NOT NULL,
+            first_id INTEGER NOT NULL,
             PRIMARY KEY (last_id, hour)
         ) STRICT, WITHOUT ROWID""")
     db.execute(
-        "INSERT OR IGNORE INTO event_hours SELECT id & ~1023, id | 1023, substr(time, 1, 13) FROM events"
+        "INSERT OR IGNORE INTO event_hours SELECT id | 1023, substr(time, 1, 13), id & ~1023 FROM events"
     )
     db.execute("""
         CREATE TRIGGER event_added AFTER INSERT ON events BEGIN
-            INSERT OR IGNORE INTO event_hours VALUES (new.id & ~1023, new.id | 1023, substr(new.time, 1, 13));
+            INSERT OR IGNORE INTO event_hours VALUES (new.id | 1023, substr(new.time, 1, 13), new.id & ~1023);
         END""")
     db.execute("""
         CREATE TRIGGER event_deleted AFTER DELETE ON events BEGIN

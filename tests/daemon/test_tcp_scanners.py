@@ -38,9 +38,10 @@ def pair(door, name, *flags):
     return msgspec.json.decode(path.read_bytes(), type=Pairing)
 
 
-def begins(line):
-    line.send(messages.Begin())
-    return bool(line.receive(messages.Begun).attempt)
+def begins(line, at_once=1):
+    for _ in range(at_once):
+        line.send(messages.Begin())
+    return all(line.receive(messages.Begun).attempt for _ in range(at_once))
 
 
 def is_heard(pairing):
@@ -172,7 +173,7 @@ def test_a_flood_of_attempts_is_refused_as_busy(door):
     porch = pair(door, "porch")
     door.start_with_worker_stopped()
     with connect(porch, 30) as line, pytest.raises(RequestRefused) as refusal:
-        all(begins(line) for _ in range(20_000))
+        all(begins(line, at_once=100) for _ in range(200))
     assert refusal.value.reason == "busy"
     wait_until(lambda: not_busy(porch))
 
