@@ -39,12 +39,15 @@ def make_venv() -> None:
 def install(extras: list[str]) -> None:
     """Skipped while `pyproject.toml` is as it was at the last install, so that later runs work offline."""
     project = (ROOT / "pyproject.toml").read_bytes()
-    installed = VENV / "-".join(["installed", *extras])
-    if not installed.exists() or installed.read_bytes() != project:
+    marks = [VENV / f"installed-{name}" for name in ("facelatch", *extras)]
+    if not all(mark.exists() and mark.read_bytes() == project for mark in marks):
         print("Installing into .venv ...", file=sys.stderr)
         target = f".[{','.join(extras)}]" if extras else "."
-        subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "-e", target], cwd=ROOT, check=True)
-        installed.write_bytes(project)
+        # Python compiles the few modules that are used much sooner than pip would compile them all.
+        pip = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile"]
+        subprocess.run([*pip, "-e", target], cwd=ROOT, check=True)
+        for mark in marks:
+            mark.write_bytes(project)
 
 
 if __name__ == "__main__":

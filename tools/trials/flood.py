@@ -39,8 +39,10 @@ def flood(seconds: int, rng: np.random.Generator) -> Report:
         report.figures["MB at rest, with the worker"] = round(rig.memory_mb(site))
         stranger = rig.frame_of(STRANGER)
         arrays = (bytes(stranger.vertices), bytes(stranger.faces))
-        spawn = multiprocessing.get_context("spawn").Process
-        senders = [spawn(target=_send, args=(site.config.sockets.scanner, kind, *arrays)) for kind in SENDERS]
+        process = multiprocessing.get_context("forkserver").Process
+        senders = [
+            process(target=_send, args=(site.config.sockets.scanner, kind, *arrays)) for kind in SENDERS
+        ]
         for sender in senders:
             sender.start()
         rig.unlocks(site)
