@@ -18,10 +18,16 @@ def after_change(before: Person, after: Person, terms: Terms, roster_id: str | N
     if terms.suspended is not UNSET:
         is_operators = before.suspended and not notes.is_missing
         notes = replace(notes, is_missing=after.suspended and by_roster and not is_operators)
+    if by_roster:
+        return notes
     dates = {"valid_from", "valid_until"} & terms.given.keys()
-    operators = {term for term in dates if getattr(after, term) and not by_roster}
-    notes = replace(notes, operators_dates=tuple(sorted({*notes.operators_dates} - dates | operators)))
-    if before.badge != after.badge and not by_roster:
+    set_now = {term for term in dates if getattr(after, term)}
+    notes = replace(
+        notes,
+        operators_dates=tuple(sorted({*notes.operators_dates} - dates | set_now)),
+        taken_groups=tuple(sorted({*notes.taken_groups, *before.groups} - {*after.groups})),
+    )
+    if before.badge != after.badge:
         taken = [badge for badge in (*notes.taken_badges, before.badge) if badge and badge != after.badge]
         notes = replace(notes, taken_badges=tuple(taken[-_MOST_BADGES:]))
     return notes

@@ -51,6 +51,7 @@ class Managed(msgspec.Struct, frozen=True):
     is_missing: bool = False  # they are suspended only because the roster no longer lists them
     operators_dates: tuple[str, ...] = ()  # an operator set these terms, so the roster does not widen them
     taken_badges: tuple[str, ...] = ()  # an operator took these away, so the roster does not give them back
+    taken_groups: tuple[str, ...] = ()  # likewise
 
 
 class Person(msgspec.Struct, frozen=True):
@@ -90,6 +91,8 @@ class Person(msgspec.Struct, frozen=True):
 
     @property
     def has_a_way_in(self) -> bool:
+        if self.needs_badge and not self.badge:
+            return False
         return bool(self.scans or (self.badge and self.has_pin and not self.awaits_face))
 
 

@@ -18,9 +18,8 @@ class Columns:
     mapped: Mapping[str, str] = field(default_factory=dict)
     ignored: Collection[str] = ()
     ignore_others: bool = False
-    only: Collection[
-        tuple[str, str]
-    ] = ()  # a row is read only if, under each of these headings, it has one of its values
+    # A row is read only if, under each of these headings, it has one of its values.
+    only: Collection[tuple[str, str]] = ()
     dates: str | None = None  # "dmy" or "mdy"
 
     def column_of(self, cell: str) -> str | None:

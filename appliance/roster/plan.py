@@ -1,7 +1,7 @@
 """What a sync must do to make the people whom the roster manages agree with it. Nothing is changed here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta, tzinfo
@@ -16,6 +16,7 @@ from appliance.reasons import Refusal
 from appliance.roster.rows import Row
 
 # So many people, if they are also over this share of those who are managed, need to be confirmed.
+_NO_END_YEARS = 1000  # HR systems write a year such as 4712 or 9999 for no end
 _MANY = ((2, 0.6), (3, 0.4), (5, 0.1), (20, 0.02))
 _MANY_MOVED = 20  # to other groups, if they are also a quarter of those
 
@@ -74,23 +75,18 @@ class Planner:
             _missing(each) for key, each in managed.items() if not (key in listed or each.suspended)
         ]
 
-    def doubt(self, steps: Sequence[Step]) -> str | None:
-        """Why these steps may come from a damaged file, if they may."""
+    def doubts(self, steps: Sequence[Step]) -> Iterator[str]:
+        """Each reason to think that these steps come from a damaged file."""
         managed = sum(bool(each.roster and not each.suspended) for each in self.people)
         for count, what in (
             (sum(step.shuts_out for step in steps), "shut out, or erase the faces of,"),
             (sum(step.lifts_end for step in steps), "lift the end dates of"),
         ):
             if any(count >= least and count > share * managed for least, share in _MANY):
-                return (
-                    f"It would {what} {count} people, and the roster manages {managed} who are not suspended."
-                )
+                yield f"It would {what} {count} people. The roster manages {managed} who are not suspended."
         moved = sum(bool(step.person and step.terms.get("groups")) for step in steps)
-        return (
-            f"It would change the groups of {moved} people."
-            if moved >= max(_MANY_MOVED, managed / 4)
-            else None
-        )
+        if moved >= max(_MANY_MOVED, managed / 4):
+            yield f"It would change the groups of {moved} people."
 
     def _look_for(self, step: Step, row: Row, namesakes: list[Person], rows_of_that_name: int) -> None:
         """A new id may be someone who was enrolled by other means, or only someone of the same name."""
@@ -124,9 +120,7 @@ class Planner:
         if "groups" not in row.cells and self.timetable.groups.keys() != {DEFAULT_GROUP}:
             step.problems.append("The row names no group, and nobody gets all hours by default at this site.")
         step.terms = row.terms.given
-        shown = (
-            f"{key} {row.cells[key]}" for key in ("badge", "groups", "from", "until") if key in row.cells
-        )
+        shown = (f"{column} {row.cells[column]}" for column in _TERMS if column in row.cells)
         step.changes.append(f"{', '.join(['Add them', *shown])}.")
 
     def _restrict(self, step: Step, rows: Sequence[Row], person: Person) -> None:
@@ -178,35 +172,38 @@ class Planner:
         """A column that the roster lacks is not compared."""
         for column, term in _TERMS.items():
             old, new = getattr(person, term), getattr(wanted, term)
+            if column == "groups" and (taken := sorted({*new} & {*notes.taken_groups})):
+                step.notes.append(
+                    f"An operator took them out of {' and '.join(taken)}, so they are not put back."
+                )
+                new = tuple(group for group in new if group not in taken) or old
             if column not in row.columns or old == new:
                 continue
             if column == "groups" and not new and self.timetable.groups.keys() == {DEFAULT_GROUP}:
                 continue  # at such a site an empty cell is usual
             if column == "badge" and new in notes.taken_badges:
                 step.notes.append(f"An operator took the badge {new} away, so it is not given back.")
-            elif why := self._why_a_date_stays(term, old, new, row, notes):
+            elif why := self._why_a_date_stays(term, old, new, notes):
                 step.notes.append(f"`{column}` stays {self._shown(column, old)}, since {why}.")
             else:
                 step.terms[term] = new.isoformat() if isinstance(new, datetime) else new
                 step.changes.append(
                     f"Change `{column}` from {self._shown(column, old)} to {self._shown(column, new)}."
                 )
-                step.lifts_end |= column == "until" and not new
+                step.lifts_end |= column == "until" and bool(old) and new.year - self.now.year > _NO_END_YEARS
                 step.shuts_out |= column in ("groups", "badge") and not new
                 step.shuts_out |= column == "from" and bool(new) and new > self.now > (old or person.enrolled)
 
-    def _why_a_date_stays(self, term: str, old: Any, new: Any, row: Row, notes: Managed) -> str | None:
+    def _why_a_date_stays(self, term: str, old: Any, new: Any, notes: Managed) -> str | None:
         if not isinstance(old, datetime) or (new and (new < old if term == "valid_until" else new > old)):
             return None  # the row gives no more than they have
         if term in notes.operators_dates:
             return "an operator set it"
-        if term == "valid_until" and not new and old <= self.now:
-            return "it has passed, and only a new date lets them in again"
-        return (
-            "the file ends without a line break, and may have been cut off here"
-            if row.may_be_cut and not new
-            else None
-        )
+        if not new and term == "valid_until":
+            return "an empty cell never gives more access. For no end, write 9999-12-31"
+        if not new and old > self.now:
+            return "an empty cell never gives more access. Write the day on which they begin"
+        return None
 
     def _shown(self, column: str, value: str | tuple[str, ...] | datetime | None) -> str:
         if isinstance(value, datetime):

@@ -34,7 +34,6 @@ class Row:
     columns: Sequence[str]
     cells: dict[str, str] = field(default_factory=dict)
     no_face: bool = False
-    may_be_cut: bool = False  # it ends the file, with no line break
     scans: list[Path] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     # Missing scans: a problem only for someone not yet enrolled.

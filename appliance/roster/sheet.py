@@ -31,8 +31,7 @@ def read_roster(file: RosterFile, columns: Columns = _OUR_OWN, *, by_id: bool = 
         is_short, is_last = len(cells) < len(header), wanted is not None
     if not rows:
         raise SetupError(f"{file.name} has nobody below its header.")
-    rows[-1].may_be_cut = by_id and is_last and file.ends_in_mid_line
-    if rows[-1].may_be_cut and is_short:
+    if by_id and is_last and file.ends_in_mid_line and is_short:
         rows[-1].problems.append("The file ends in the middle of this row, so it may have been cut off.")
     refuse_shared(
         rows, "id" if by_id else "name", lambda row: [roster_key(row.id) if by_id else name_key(row.name)]

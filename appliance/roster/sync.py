@@ -63,18 +63,19 @@ class Sync:
         if options.folder:  # first, since it may find fault with a row
             self._find_scans(rows, people, options.folder)
         self.steps = planner.steps(rows)
-        self.doubt = planner.doubt(self.steps)
+        doubts = list(planner.doubts(self.steps))
         self._checksum = zlib.crc32("\n".join(sorted({roster_key(row.id) for row in rows})).encode())
         returning = sum(step.terms.get("suspended") is False for step in self.steps)
         if returning and self._checksum in last.checksums:
-            self.doubt = (
+            doubts.append(
                 "It lists exactly the people of an earlier file, so it may be an old export that was "
                 f"saved again. It would end the suspension of {returning} who had left."
             )
         if last.dated and options.dated < last.dated:
-            self.doubt = (
+            doubts.append(
                 f"The file is older than the one last synced, of {last.dated.astimezone(zone):%F %T}."
             )
+        self.doubt = " ".join(doubts) or None
 
     def run(self, *, dry_run: bool) -> Iterator[Result]:
         """One result for each step. Those who are missing are suspended first."""

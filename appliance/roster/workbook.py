@@ -19,9 +19,8 @@ _MERGED_ROWS = re.compile(rb'mergeCell ref="([A-Z]+(\d+):[A-Z]+(?!\2")\d+)"')
 def workbook_rows(content: bytes) -> Iterator[list[str]]:
     """Raises `ValueError`."""
     try:
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # about styles and extensions, which do not matter here
+        # Its warnings are about styles and extensions, which do not matter here.
+        with warnings.catch_warnings(action="ignore"):
             _require_plain(content)
             cells = 0
             for values, sources in zip(

@@ -1,6 +1,7 @@
 """Syncing a roster: upload, review, apply. The file is sent again at each step, and is never kept."""
 
 import hashlib
+import time
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -17,12 +18,8 @@ from appliance.web.context import daemon, require, site
 pages = Blueprint("roster", __name__, url_prefix="/roster")
 _MOST_SHOWN = 1000
 _UNCHANGED = (RowOutcome.SKIPPED, RowOutcome.WAITING)
-_MUST_BE_CHOSEN = {
-    "id",
-    "name",
-    "until",
-    "consent",
-}  # overlooking the last two would give access, or keep a face
+# Overlooking the last two would give access, or keep a face.
+_MUST_BE_CHOSEN = {"id", "name", "until", "consent"}
 
 
 @pages.before_request
@@ -56,11 +53,8 @@ def review() -> str:
         columns = Columns(mapped, ignored=headings)
     columns = replace(columns, dates=form["dates"] if form.get("dates") in ("dmy", "mdy") else None)
 
-    dated = (
-        datetime.fromtimestamp(form.get("modified", 0, int) / 1000, UTC)
-        if "modified" in form
-        else datetime.now(UTC)
-    )
+    now_ms = int(1000 * time.time())
+    dated = datetime.fromtimestamp(min(max(form.get("modified", now_ms, int), 0), now_ms) / 1000, UTC)
     rows = read_roster(file, columns, by_id=True)
     sync = Sync(daemon(), rows, site().config.site.time_zone, SyncOptions(dated, adopt="adopt" in form))
     plan = hashlib.sha256(

@@ -122,7 +122,7 @@ def test_a_cut_off_file_changes_nothing_unless_it_is_confirmed(quick, sync, tmp_
     before = quick.operator.people()
     for damaged in (
         rows[:4],
-        [row.removesuffix("2227-01-01") for row in rows],
+        [row.replace("2227-01-01", "9999-12-31") for row in rows],
         [row.replace("lab", "") for row in rows],
     ):
         assert "held" in sync(*damaged, "20,A joiner,yes,20,lab,").values()
@@ -141,9 +141,41 @@ def test_what_an_operator_took_away_is_not_given_back(quick, sync):
     sync(*rows[:2])
     quick.run("change", "Ann", "--clear", "badge", "--until", "2226-01-01")
     quick.run("change", "Cy", "--suspend")
-    assert sync(rows[0], "2,Bo,no,12,lab,", rows[2]) == {"1": "skipped", "2": "updated", "3": "skipped"}
+    assert sync(rows[0], "2,Bo,no,12,lab,", rows[2]) == dict.fromkeys("123", "skipped")
     assert managed(quick, "badge", "suspended") == {"1": (None, False), "2": ("12", False), "3": ("13", True)}
-    assert [bool(until) for (until,) in managed(quick, "valid_until").values()] == [True, False, False]
+    assert [bool(until) for (until,) in managed(quick, "valid_until").values()] == [True, True, False]
+
+
+def test_nor_is_a_group_or_a_later_end(quick, sync):
+    quick.operator.timetable({"yard": ("always",)})
+    sync(*(rows := ["1,Ann,no,11,lab;yard,", "2,Bo,no,12,lab,", "3,Cy,no,13,lab,"]))
+    quick.run("change", "Ann", "--group", "yard", "--until", "2229-01-01")
+    quick.run("change", "Bo", "--clear", "groups")
+    quick.run("change", "Cy", "--group", "yard")
+    for until in ("2228-01-01", "", "2230-01-01"):
+        sync(rows[0] + until, *rows[1:])
+    assert managed(quick, "groups") == {"1": (("yard",),), "2": ((),), "3": (("yard",),)}
+    assert quick.operator.people("Ann")[0].valid_until.year == 2228
+    quick.run("change", "Cy", "--group", "lab")
+    sync(*rows[:2], "3,Cy,no,13,lab;all-hours,")
+    assert managed(quick, "groups")["3"] == (("all-hours", "lab"),)
+
+
+def test_an_empty_cell_lets_nobody_in_earlier_or_for_longer(quick, sync):
+    header = "id,name,groups,consent,from,until"
+    sync("1,Ann,lab,no,2226-01-01,2227-01-01", "2,Bo,lab,no,2020-01-01,2227-01-01", header=header)
+    assert sync("1,Ann,lab,no,,", "2,Bo,lab,no,,9999-12-31", header=header) == {
+        "1": "skipped",
+        "2": "updated",
+    }
+    dates = managed(quick, "valid_from", "valid_until").values()
+    assert [[each and each.year for each in both] for both in dates] == [[2226, 2227], [None, 9999]]
+
+
+def test_every_doubt_about_a_file_is_told(sync):
+    sync(*(rows := [f"{n},Person {n},no,{n},lab," for n in range(10, 20)]))
+    sync(rows[0], written=1e9)
+    assert ("older" in sync.last.stderr, "shut out" in sync.last.stderr) == (True, True)
 
 
 def test_a_refused_row_suspends_nobody_and_still_brings_an_end_forward(quick, sync):
