@@ -20,7 +20,6 @@ from appliance.cli.site import config_option
 from appliance.cli.text import text
 from appliance.config.schema import Config
 from appliance.errors import SetupError, failing_to
-from appliance.protocol.connection import RequestRefused
 from appliance.protocol.messages import Enrol, Parcel
 from appliance.protocol.operator import Operator
 from appliance.reasons import Reason, Refusal
@@ -64,9 +63,12 @@ def export(
 @click.argument("path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @secret_option
 @click.option("--group", "groups", type=text, multiple=True, help="Their groups here. May be repeated.")
+@click.option("--even-removed", is_flag=True, help="Also those who were removed or renamed at this door.")
 @config_option
 @json_option
-def import_people(path: Path, secret: str, groups: tuple[str, ...], config: Config, as_json: bool) -> None:
+def import_people(
+    path: Path, secret: str, groups: tuple[str, ...], even_removed: bool, config: Config, as_json: bool
+) -> None:
     """Enrol the people in another door's export. Without --group, they keep those that exist here."""
     with failing_to(f"read {path}"):
         archive.read_into(plain := io.BytesIO(), path, "export", secret)
@@ -75,13 +77,19 @@ def import_people(path: Path, secret: str, groups: tuple[str, ...], config: Conf
         here = set(map(name_key, daemon.timetable().groups))
         parcels = msgspec.msgpack.decode(plain.getvalue(), type=list[Parcel])
         names = Counter(name_key(parcel.person.name) for parcel in parcels)
+        is_meant = (
+            even_removed or len(parcels) == 1
+        )  # among many, someone who was removed is easily overlooked
+        former = set() if is_meant else daemon.former_names(each.person.name for each in parcels)
         for parcel in parcels:
             name, kept = parcel.person.name, tuple(g for g in parcel.person.groups if name_key(g) in here)
             try:
+                if name in former:
+                    raise Refusal(Reason.REMOVED_PERSON, "or renamed. To import them, give --even-removed")
                 person = daemon.enrol_with(
                     _enrolment(parcel, groups or kept, names[name_key(name)] > 1)
                 ).person
-            except RequestRefused as refusal:
+            except Refusal as refusal:
                 status = Exit.REFUSED
                 record = {"name": name, "reason": refusal.reason, "message": str(refusal)}
                 show(record, f"{name}: not imported, {refusal.reason}: {refusal}", as_json=as_json)

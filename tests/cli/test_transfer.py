@@ -75,3 +75,12 @@ def test_a_wrong_export_writes_nothing(staffed, tmp_path):
     for call in ([], ["Ada", "--all"], ["Ada", "Bo", "--readable"], ["Ada", "Nobody"]):
         assert staffed.run("export", *call, "--out", tmp_path / "out").exit_code == 2
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_import_of_many_brings_back_someone_who_was_removed_only_when_told_to(staffed, tmp_path):
+    import_at = export(staffed, tmp_path / "all", "--all")
+    staffed.operator.remove("Ada")
+    assert import_at(staffed).records[0]["reason"] == "removed_person"
+    assert staffed.outcome(ADA) == "no_match"
+    import_at(staffed, "--even-removed")
+    assert staffed.outcome(ADA) == "granted"
