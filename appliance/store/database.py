@@ -43,6 +43,7 @@ class Store:
         self.acknowledged = Document(db, seal, "last acknowledged event", int, default=0)
         self.synced = Document(db, seal, "roster's date", list[datetime], default=[])  # one, or none yet
         self.roster_checksums = Document(db, seal, "rosters' checksums", list[int], default=[])
+        self.has_plain_badges = Document(db, seal, "mark that badges were refiled", bool, default=False)
         # Only in a site.
         self.envelopes = Envelopes(db)
         self.logins = Document(db, seal, "site's logins", dict[str, str], default={})

@@ -46,7 +46,7 @@ class People:
         self.captures = Captures(db, seal)
         self.damaged: dict[str, str] = {}
         self.changes: list[Changed] = []  # since they were last taken
-        self.written: set[int] = set()  # whose record or use may have changed, until a reader takes them
+        self.written: set[int] = set()  # whose record or use may have changed. The directory empties it
         self._names: dict[int, str] = {}  # a cache: a long log looks up each name many times
         self._db = db
         self._seal = seal
@@ -65,6 +65,11 @@ class People:
 
     def ids(self) -> list[int]:
         return [person_id for (person_id,) in self._db.execute("SELECT id FROM people")]
+
+    def ids_with_an_end(self) -> list[int]:
+        """Those who have a face, and whose access ends."""
+        query = self._db.execute("SELECT person_id FROM use WHERE expires_s IS NOT NULL")
+        return [person_id for (person_id,) in query]
 
     def count(self) -> int:
         return self._db.table("people").count

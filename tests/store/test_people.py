@@ -173,11 +173,26 @@ def test_setting_the_clock_moves_the_day_of_erasure(changes, store, pass_days, s
     store.clock.set(now - timedelta(days=slow_days))
     guest = enrol(changes, "Guest", OTHER, valid_until=str(now + timedelta(days=2)))
     store.clock.set(now)
-    Retention(store, changes.config).follow_new_time()
+    Retention(store, changes.config).follow_new_time(timedelta(days=slow_days))
     pass_days(2.9)
     assert Retention(store, changes.config).erase_due() == []
     pass_days(0.2)
     assert Retention(store, changes.config).erase_due() == [guest.id]
+
+
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_a_mistyped_year_erases_nobody_for_a_week(changes, store, pass_days, is_corrected):
+    now, jump = store.clock.now(), timedelta(days=45 * 365)
+    guest = enrol(changes, "Guest", OTHER, valid_until=str(now + timedelta(days=900)))
+    store.clock.set(now + jump)
+    Retention(store, changes.config).follow_new_time(jump)
+    pass_days(7.9)
+    assert Retention(store, changes.config).erase_due() == []
+    if is_corrected:
+        store.clock.set(now)
+        Retention(store, changes.config).follow_new_time(-jump)
+    pass_days(0.2)
+    assert Retention(store, changes.config).erase_due() == ([] if is_corrected else [guest.id])
 
 
 def test_a_clock_that_is_corrected_from_outside_erases_a_week_later(changes, store, pass_days):
@@ -185,7 +200,7 @@ def test_a_clock_that_is_corrected_from_outside_erases_a_week_later(changes, sto
     guest = enrol(changes, "Guest", OTHER, valid_until=str(now + timedelta(days=59)))
     store.clock.set(now + timedelta(days=60))
     for days, erased in ((7.9, []), (0.2, [guest.id])):
-        Retention(store, changes.config).follow_corrected_clock()
+        Retention(store, changes.config).follow_corrected_clock(store.people.ids_with_an_end())
         pass_days(days)
         assert Retention(store, changes.config).erase_due() == erased
 

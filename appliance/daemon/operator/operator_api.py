@@ -281,7 +281,7 @@ class OperatorApi:
             None if order.time is None else parse_time(order.time, self._settings.config.site.time_zone)
         )
         store.log.add(EventKind.CLOCK_SET, detail=f"from {before:%F %T %Z}", by=order.by)
-        Retention(store, self._settings.config).follow_new_time()
+        Retention(store, self._settings.config).follow_new_time(store.clock.now() - before)
 
 
 def _may_take_access_away(order: messages.OperatorRequest) -> bool:

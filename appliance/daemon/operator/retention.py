@@ -1,15 +1,16 @@
 """Erases people who are long unused or expired.
 
-It goes by the site's age (see `store.clock`), so a wrong clock cannot erase anyone early.
+It goes by the site's age (see `store.clock`), so a clock that jumps ahead erases nobody at once.
 """
 
 import asyncio
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -26,7 +27,9 @@ from appliance.store.database import Store
 from appliance.store.person_record import Record
 
 _DAY_S = 86_400
-_ERASED_AT_ONCE = 50  # so that a long purge never keeps the door waiting
+_ERASED_AT_ONCE, _READ_AT_ONCE = 50, 200  # so that a long purge never keeps the door waiting
+_GRACE_S = 7 * _DAY_S  # for noticing that a new time is wrong, before it erases anyone
+_MAYBE_A_WRONG_YEAR = timedelta(days=300)
 _ROUND_S, _ROUNDS_AN_HOUR = 60.0, 60
 
 T = TypeVar("T")
@@ -49,16 +52,17 @@ async def keep_tidy(settings: Settings, store_thread: StoreThread, shared: Share
 
         return bool(await shared.commit(erase, use_reserve=bool(store_thread.fault)))
 
-    refiled = False
     for number in itertools.count():
         with suppress(Refusal):
-            if not refiled:
-                if not await shared.find_site():
-                    await do(Retention.refile_badges)
-                refiled = True
+            if not await shared.find_site():
+                await do(Retention.refile_badges)
         with suppress(Refusal):
             if number % _ROUNDS_AN_HOUR == 0:
-                await do(Retention.follow_corrected_clock)
+                ids = await store_thread.do(lambda store: store.people.ids_with_an_end())
+                for start in range(0, len(ids), _READ_AT_ONCE):
+                    await do(
+                        partial(Retention.follow_corrected_clock, ids=ids[start : start + _READ_AT_ONCE])
+                    )
             while not settings.fault and await erase_some():
                 pass
             await store_thread.do(lambda store: store.clock.save_if_stale())
@@ -95,24 +99,25 @@ class Retention:
                 break
         return erased
 
-    def follow_new_time(self) -> None:
+    def follow_new_time(self, jump: timedelta) -> None:
         """Recompute when each person's access ends, as a site age, after the operator has set the clock."""
         clock = self.store.clock
-        for record, expires_s, until in self._ending():
-            if until > clock.now() or expires_s > clock.age_s():
+        for record, expires_s, until in self._ending(self.store.people.ids_with_an_end()):
+            if until > clock.now():
                 self.store.people.put_use(record.with_use(expires_s=clock.age_at(until)))
+            elif (ended_s := clock.age_s() + _GRACE_S * (jump > _MAYBE_A_WRONG_YEAR)) < expires_s:
+                self.store.people.put_use(record.with_use(expires_s=ended_s))
 
-    def follow_corrected_clock(self) -> None:
-        """Bring erasures forward if a time source has corrected the clock, with a week's grace for error."""
-        for record, expires_s, until in () if self.store.clock_doubt() else self._ending():
-            if (
-                record.person.expired
-                and (latest_s := self.store.clock.age_at(until) + 7 * _DAY_S) < expires_s
-            ):
+    def follow_corrected_clock(self, ids: Iterable[int]) -> None:
+        """Bring these people's erasures forward if a time source has corrected the clock."""
+        for record, expires_s, until in () if self.store.clock_doubt() else self._ending(ids):
+            if record.person.expired and (latest_s := self.store.clock.age_at(until) + _GRACE_S) < expires_s:
                 self.store.people.put_use(record.with_use(expires_s=latest_s))
 
     def refile_badges(self) -> None:
-        """Normalise badges from version 1, which kept full-width digits that are now read as ASCII."""
+        """Once: a store of version 1 may hold badges in full-width digits, which are now read as ASCII."""
+        if self.store.has_plain_badges.get():
+            return
         people = self.store.people
         for person in people.all():
             if person.badge and (badge := plain_text(person.badge)) != person.badge:
@@ -121,9 +126,13 @@ class Retention:
                     self.store.log.add(EventKind.FAULT, person.id, Reason.BADGE_TAKEN, detail=detail)
                 else:
                     people.put(people.get(person.id).with_person(badge=badge))
+        self.store.has_plain_badges.put(True)
 
-    def _ending(self) -> Iterator[tuple[Record, float, datetime]]:
+    def _ending(self, ids: Iterable[int]) -> Iterator[tuple[Record, float, datetime]]:
         """Each record that has a face and an end, with that end as the site's age and as a time."""
-        for record in self.store.people.due(-math.inf, math.inf):
-            if record.use.expires_s is not None and record.person.valid_until:
+        for person_id in ids:
+            record = None
+            with suppress(Refusal):
+                record = self.store.people.with_id(person_id)
+            if record and record.use.expires_s is not None and record.person.valid_until:
                 yield record, record.use.expires_s, record.person.valid_until
