@@ -19,7 +19,8 @@ from tools.prove_arm.visits import SCANS
 
 PEOPLE, STRANGERS, VISITS = 15, 5, 2
 MOST_DIFFERENCE = 0.5  # between two scores, of which 5 points change the risk tenfold
-_TEST_TOOLS = ("pytest", "pytest-timeout", "pytest-xdist", "hypothesis", "trimesh", "pygeodesic")
+_TEST_TOOLS = ("pytest", "pytest-timeout", "pytest-xdist", "hypothesis", "trimesh")
+_NEEDS_PYGEODESIC = "test_geodesics_on_a_face_agree_with_an_exact_solver"  # which has no wheel for Arm
 _RELEASE = install.RELEASES / "emulated"
 _PYTHON = _RELEASE / "bin/python"
 # The installer's own steps, as far as they need no systemd.
@@ -84,16 +85,9 @@ def _run_recognition_tests(arm: Emulated) -> None:
     subprocess.run([*pip, *bundle.target_options("aarch64", "bookworm"), *_TEST_TOOLS], check=True)
     shutil.rmtree(tools / "numpy")  # the bundle's is to be used
     shutil.copy(bundle.ROOT / "pyproject.toml", arm.checks)
-    arm.run(
-        "PYTHONPATH=/work/test-tools",
-        _PYTHON,
-        "-m",
-        "pytest",
-        "-q",
-        "-n2",
-        "--timeout=0",
-        "tests/recognition",
-    )
+    options = ("-q", "-n2", "--timeout=0", "-k", f"not {_NEEDS_PYGEODESIC}")
+    arm.run("PYTHONPATH=/work/test-tools", _PYTHON, "-m", "pytest", *options, "tests/recognition")
 
 
-prove()
+if __name__ == "__main__":
+    prove()

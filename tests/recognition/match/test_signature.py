@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pygeodesic.geodesic import PyGeodesicAlgorithmExact
 from scipy.spatial.transform import Rotation
 
 from appliance.recognition import learned
@@ -28,6 +27,8 @@ def test_geodesics_on_a_slope_are_straight_lines():
 @pytest.mark.parametrize("with_mouth_hole", [False, True])
 @pytest.mark.parametrize("seed", [1, 2])
 def test_geodesics_on_a_face_agree_with_an_exact_solver(seed, with_mouth_hole):
+    from pygeodesic.geodesic import PyGeodesicAlgorithmExact  # here, since Arm has no wheel of it
+
     depth = grid.coarsened(face_of(seed).whole)
     depth[with_mouth_hole & (np.abs(X) < 25) & (np.abs(Y + 32) < 8)] = np.nan
     source = np.array([*SOURCE[:2], depth[25, 22]])
