@@ -19,8 +19,8 @@ class NoDaemon(Unreachable):
 
 @contextmanager
 def failing_to(aim: str) -> Iterator[None]:
-    """Turns the faults of files and of the store into a `SetupError`."""
+    """Turns the faults of files, of addresses and of the store into a `SetupError`."""
     try:
         yield
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, OverflowError, sqlite3.Error) as error:
         raise SetupError(f"cannot {aim}: {error}") from error

@@ -35,7 +35,7 @@ def explained(refusal: Refusal, *, briefly: bool = False) -> str:
 
 
 _SCANNER = "If it keeps happening, have a technician check the scanner."
-_DOCTOR = "Have a technician run `facelatch doctor` on the board."
+_DOCTOR = "Have a technician run `facelatch doctor` on the door's computer."
 
 EXPLANATIONS = {
     Reason.GRANTED: Explanation(
@@ -196,7 +196,7 @@ EXPLANATIONS = {
     # The frame was not judged.
     Reason.LATE: Explanation(
         "A scan or an order arrived too late. " + _SCANNER,
-        "`detail` says by how much. Check the board's load and the sender's "
+        "`detail` says by how much. Check the computer's load and the sender's "
         "[`captured_after_s`](../integrate/protocol.md#late-frames) or `sent_s` before you raise "
         "`attempt.max_age_s`.",
     ),
@@ -238,7 +238,8 @@ EXPLANATIONS = {
     ),
     Reason.WORKER_FAULT: Explanation(
         "Recognition failed on this scan. " + _DOCTOR,
-        "The journal says how the worker ended. Check free memory, and `worker.deadline_s` on a slow board.",
+        "The journal says how the worker ended. Check free memory, "
+        "and `worker.deadline_s` on a slow computer.",
     ),
     Reason.STORE_FAULT: Explanation(
         "The door could not use its records, and never opens without them. " + _DOCTOR,
@@ -264,8 +265,8 @@ EXPLANATIONS = {
     ),
     Reason.RELAY_FAULT: Explanation(
         "The lock's relay board did not answer. " + _DOCTOR,
-        "`status` gives the cause. Check the board's power and cable, the user's right to `relay.port`, and "
-        "the baud rate and address. Then `door test`.",
+        "`status` gives the cause. Check the relay board's power and cable, the user's right to "
+        "`relay.port`, and the baud rate and address. Then `door test`.",
     ),
     Reason.PANEL_FAULT: Explanation(
         "The door knew {who}, but the access panel did not answer. " + _DOCTOR,
@@ -358,7 +359,7 @@ EXPLANATIONS = {
     Reason.BAD_PAIRING: Explanation("The paired scanners could not be changed.", "`detail` says why."),
     Reason.WRONG_PASSWORD: Explanation(
         "That name and password do not match.",
-        "`facelatch login set NAME` on the board gives a new password.",
+        "`facelatch login set NAME` on the door's computer gives a new password.",
     ),
     Reason.SIGNED_OUT: Explanation("The login was removed, or given a new password."),
     Reason.NOT_ALLOWED: Explanation(

@@ -20,6 +20,8 @@ from appliance.scan.units import Unit
 if TYPE_CHECKING:
     from appliance.protocol.operator import Operator
 
+_MOST_FOR_THE_DAEMON = 250_000  # vertices. Working out the unit of more would keep the door waiting
+
 
 def load_scan(path: Path, unit: Unit | None, daemon: "Operator | None" = None) -> tuple[Scan, Unit]:
     """The scan in millimetres, and the unit that its file was taken to be in. Raises `ScanError`.
@@ -52,7 +54,7 @@ def scan_in(unit: Unit | None, path: Path) -> Scan:
 
 
 def _unit_of(mesh: Mesh, daemon: "Operator | None") -> Unit:
-    if daemon:
+    if daemon and len(mesh.vertices) <= _MOST_FOR_THE_DAEMON:
         from appliance.protocol.arrays import pack
 
         return daemon.unit_of(pack(mesh.vertices, mesh.faces, Unit.MM))

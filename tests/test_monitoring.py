@@ -10,6 +10,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from prometheus_client.parser import text_string_to_metric_families
 
 from appliance.access.records import DoorMode
+from appliance.config.schema import MqttConfig
 from appliance.monitoring.metrics import monitoring_app
 from appliance.sim.building import free_ports
 from tests.site import ADA, STRANGER, wait_until
@@ -99,3 +100,20 @@ def test_mqtt_gives_names_and_takes_commands_only_when_told_to(make_site, mosqui
         assert sum(each.event == "unlocked" for each in site.operator.log()) == is_trusted
         site.kill()
         next_on("/availability", b"offline")
+
+
+def test_mqtt_to_another_computer_is_encrypted_unless_told_otherwise_and_then_takes_no_commands(make_site):
+    kinds = [
+        ("door.invalid:1", None),
+        ("localhost:1", None),
+        ("door.invalid:1", False),
+        ("localhost:1", True),
+    ]
+    assert [MqttConfig(broker, tls=tls).uses_tls for broker, tls in kinds] == [True, False, False, True]
+    result = make_site(broker="door.invalid:1", tls=False, commands=True).run("mqtt")
+    assert (result.exit_code, "needs `mqtt.tls`" in result.stderr) == (2, True)
+
+
+def test_a_port_that_cannot_exist_is_named(make_site):
+    result = make_site(**{"monitoring.listen": "127.0.0.1:99999"}).run("monitor")
+    assert (result.exit_code, "cannot listen at 127.0.0.1:99999" in result.stderr) == (2, True)

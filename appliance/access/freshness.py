@@ -27,4 +27,6 @@ def require_fresh(until_s: float, now_s: float) -> None:
     if until_s == -math.inf:
         raise Refusal(Reason.LATE, "its time is in the future: see `captured_after_s` and `sent_s`")
     if not now_s < until_s:
-        raise Refusal(Reason.LATE, f"{now_s - until_s:.3g} s older than `attempt.max_age_s` allows")
+        raise Refusal(
+            Reason.LATE, f"{now_s - until_s:.3g} s older than is allowed, for a scan by `attempt.max_age_s`"
+        )

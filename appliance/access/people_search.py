@@ -17,7 +17,7 @@ class Listing(msgspec.Struct, frozen=True, gc=False):
 
     person: Person
     id: int
-    name: str
+    name_key: str
     words: str  # of the name, each after a space
     groups: tuple[str, ...]
     codes: tuple[str | None, str | None]  # the badge, and the id in the roster
@@ -29,9 +29,8 @@ class Listing(msgspec.Struct, frozen=True, gc=False):
         return cls(person, person.id, name_key(person.name), words, _group_keys(person.groups), codes)
 
     @property
-    def place(self) -> tuple[str, int]:
-        """In a list that is ordered by name."""
-        return self.name, self.id
+    def sort_key(self) -> tuple[str, int]:
+        return self.name_key, self.id
 
 
 def search(everyone: list[Listing], typed: str) -> list[Listing]:
@@ -52,7 +51,7 @@ def search(everyone: list[Listing], typed: str) -> list[Listing]:
         or (longest and longest in each.words and all(word in each.words for word in words))
         or code in each.codes
         or each.id == number
-        or (may_lack_spaces and key in each.name)
+        or (may_lack_spaces and key in each.name_key)
     ]
 
 

@@ -30,6 +30,8 @@ class Pins(msgspec.Struct, frozen=True):
 
     def changed(self, **pins: str | None) -> Self:
         """With a new `usual` or `duress` PIN, or `None` to take one away. Raises `Refusal`."""
+        if pins.get("usual", "") is None:
+            pins = {"duress": None} | pins  # which cannot stand alone
         new = msgspec.structs.replace(self, **{kind: self.hashed(pin) for kind, pin in pins.items()})
         if new.duress and new.usual in (b"", new.duress):
             raise Refusal(Reason.BAD_PIN, "a duress PIN needs a usual PIN that differs from it")

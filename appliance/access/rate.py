@@ -18,7 +18,3 @@ class Rate:
             return False
         self._paid_up_s = paid_up_s
         return True
-
-    def refund(self) -> None:
-        """The last one that was allowed does not count."""
-        self._paid_up_s -= 1 / self.per_s

@@ -61,7 +61,7 @@ def on_terms(person: Person, terms: Terms, timetable: Timetable, zone: tzinfo | 
     person = msgspec.structs.replace(person, **changes)
     if person.valid_from and person.valid_until and person.valid_until <= person.valid_from:
         raise Refusal(Reason.BAD_TIME, "the access would end before it begins")
-    if person.needs_badge and not person.badge:
+    if terms.needs_badge is True and not person.badge:  # but a lost badge can always be taken away
         raise Refusal(Reason.INCOMPLETE, f"as a look-alike, {person.name} needs a badge")
     return person
 

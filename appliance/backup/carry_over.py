@@ -263,7 +263,7 @@ def _stricter(old: Record, now: Record, *, old_groups_give_less: bool) -> Record
         valid_until=first_end.person.valid_until,
         suspended=was.suspended or person.suspended,
         needs_badge=was.needs_badge or person.needs_badge,
-        long_unlock=was.long_unlock,
+        long_unlock=was.long_unlock and person.long_unlock,
     )
     record = replace(now, person=person).with_use(expires_s=first_end.use.expires_s)
     return _suspended(record) if was.suspended and not (was.roster and was.roster.is_missing) else record

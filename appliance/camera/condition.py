@@ -10,6 +10,7 @@ from appliance.camera.frames import DepthFrame
 
 SILENT_S, FIRST_FRAME_S = 2.0, 10.0  # how long a camera may give no frame, once it runs and as it starts
 FROZEN_S, COVERED_S = 2.0, 5.0
+FROZEN = "frozen: it gives the same frame again and again"
 _STEP = 32  # between the rows, and between the pixels, that are looked at. A face is larger
 _COVER_CHECK_S = 0.45  # how often a working camera is checked for a cover
 _REMEMBERED_FRAMES = 4  # a stuck driver may go round its few buffers
@@ -55,7 +56,7 @@ class CameraCondition:
                 else "covered: it measures next to nothing. If it faces open space, step up to it once"
             )
         elif now_s > self._frozen_since_s + FROZEN_S and not self._is_empty:
-            self.fault = "frozen: it gives the same frame again and again"
+            self.fault = FROZEN
 
     def wait(self, now_s: float) -> None:
         """Note that no frame has come up to this time."""

@@ -22,10 +22,8 @@ _EDGE_MM = 60.0  # neighbours in the overview that differ by more are on two obj
 _HEAD_DEPTH_MM = 300.0  # a face is no further than this behind the nearest part of its owner
 _SAMPLE_MM = 3.0
 _MOST_OBJECTS = 3
-_SHOULDERS_MM, _CHIN_MM = (
-    280.0,
-    80.0,
-)  # from the nose. What is within, below and behind it is its owner's body
+# Measured from the nose. What lies within the shoulders, below the chin and behind it is the same person.
+_SHOULDERS_MM, _CHIN_MM = 280.0, 80.0
 _SOONEST_S, _LATEST_S = 0.09, 2.0  # between two searches of a view that changes, and of one that does not
 _THOROUGH_EVERY_S = 0.5
 _PASSING_MM_S = 400.0  # what crosses the view faster than this is not searched for a face

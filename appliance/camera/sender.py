@@ -44,7 +44,7 @@ class _Visitor:
     attempt: OpenAttempt | None = None
     unanswered: Offer | None = None
     so_far: Decision | None = None  # the outcome if they leave now
-    has_had_a_turn: bool = False
+    attempt_is_over: bool = False
     was_let_in: bool = False
 
     @property
@@ -156,7 +156,7 @@ class DepthSender:
 
     def _report(self) -> None:
         now_s, hint, visitor = self._scanner.clock(), self.hint, self._visitor
-        is_served = visitor and (visitor.was_let_in or (visitor.has_had_a_turn and hint is Hint.HOLD_STILL))
+        is_served = visitor and (visitor.was_let_in or (visitor.attempt_is_over and hint is Hint.HOLD_STILL))
         turn = self._doorway.approach.turn if self._doorway.approach else None
         self._steady_hint.update(Hint.NOBODY if is_served and not turn else hint, now_s)
         if now_s >= self._report_due_s:
@@ -192,7 +192,7 @@ class DepthSender:
             return
         self._collect(wait=True)
         visitor = self._visitor = self._visitor or _Visitor(offer.approach)
-        if visitor.has_had_a_turn and not visitor.attempt:
+        if visitor.attempt_is_over and not visitor.attempt:
             return  # the connection broke, and reconnecting would give them a second attempt
         try:
             visitor.attempt = visitor.attempt or visitor.line.enter_context(self._scanner.attempt())
@@ -227,21 +227,21 @@ class DepthSender:
             visitor.so_far = decision
         visitor.was_let_in |= decision.granted
         if decision.over:
-            visitor.has_had_a_turn = True
+            visitor.attempt_is_over = True
             self._tell(visitor)
 
     def _hang_up(self, visitor: _Visitor, offer: Offer) -> None:
         visitor.line.close()
         visitor.attempt = visitor.unanswered = None
         self._doorway.answered(offer, Reason.NOT_READY, over=False)
-        if not visitor.has_had_a_turn:
+        if not visitor.attempt_is_over:
             visitor.so_far = Decision(False, None, Reason.NOT_READY, Reason.NOT_READY.sentence, over=True)
 
     def _end_visit(self) -> None:
         self._collect(wait=True)
         if not (visitor := self._visitor):
             return
-        if visitor.attempt and not visitor.has_had_a_turn:
+        if visitor.attempt and not visitor.attempt_is_over:
             with suppress(Unreachable, Refusal):
                 visitor.attempt.end()
         self._tell(visitor)

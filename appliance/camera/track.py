@@ -79,9 +79,8 @@ class Track:
 
     def fit(self, points: Floats, weight: float, pose: Floats) -> Fit:
         """Improves `pose` in place. Each point counts as much as `weight`."""
-        some = np.ascontiguousarray(
-            points[:: len(points) // _FIT_POINTS | 1]
-        )  # an odd stride, so that the sample is not all in one column
+        # An odd stride, so that the sample is not all in one column.
+        some = np.ascontiguousarray(points[:: len(points) // _FIT_POINTS | 1])
         _, _, agreeing, total = icp.fit(some, pose, self._target, _ROUNDS)
         layer = self._layer(points, weight, pose)
         return Fit(pose, layer, agreeing / (total + 20), *self._compare(layer))

@@ -9,7 +9,7 @@ from appliance.cli.lazy import LazyGroup
 from appliance.cli.output import Exit, warn
 from appliance.errors import SetupError, Unreachable
 
-atexit.register(gc.freeze)  # or Python's last collections would take a fifth of a command's time
+atexit.register(gc.freeze)  # skips garbage collection at exit, which takes a fifth of a command's time
 
 COMMANDS = {
     "demo": ("demo", "Run a whole simulated site."),

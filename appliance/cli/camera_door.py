@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from appliance.access.entry.hints import Hint
+from appliance.camera.condition import FROZEN
 from appliance.camera.live import LiveCameras, Report
 from appliance.camera.recording import FRAMES_PER_S
 from appliance.camera.replay import FASTEST_CAMERA_FPS, replayed
@@ -61,7 +62,7 @@ def _serve_until_changed(
             _print(_pass_on(report, sender), as_json)
             if sender.faults != faults:
                 _tell_of_faults(faults, faults := sender.faults)
-            if report and faults.get(report.camera, "").startswith("frozen"):
+            if report and faults.get(report.camera) == FROZEN:
                 cameras.reopen(report.camera)
             if time.monotonic() > due_s:
                 due_s = time.monotonic() + _CHORES_EVERY_S

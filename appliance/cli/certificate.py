@@ -25,7 +25,7 @@ _DAYS = 820  # the longest that every browser accepts of a certificate that its 
 @config_path_option
 @json_option
 def certificate(hosts: tuple[str, ...], path: Path, as_json: bool) -> None:
-    """Turn TLS on, with a certificate for the names or addresses by which other computers know this board."""
+    """Turn TLS on, with a certificate for the names or addresses by which other computers know this one."""
     config = load_config(path)
     listen = config.web.tls_listen or "0.0.0.0:8443"
     now = datetime.now(UTC)

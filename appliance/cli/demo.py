@@ -24,12 +24,10 @@ from appliance.sim.boards import Command
 from appliance.sim.heads import head
 from appliance.sim.live_camera import walk_up
 from appliance.sim.scanner import photograph, scan_head
-from appliance.sim.site import SimulatedSite
+from appliance.sim.site import PATIENT, SimulatedSite
 
 _STAFF = {"Ada": 1, "Bashir": 2, "Chloé": 3}  # name: the seed of their head
 _STRANGER = 4
-# The simulation shares the processor with the door, which on a slow computer would make scans late.
-_PATIENT = {"worker.deadline_s": 15, "attempt.max_age_s": 10, "attempt.timeout_s": 60}
 
 
 @click.command()
@@ -50,7 +48,7 @@ def demo(web: bool, doors: int, as_json: bool) -> None:
     warn("Starting the daemon. The very first start compiles the geometry, which can take a minute.")
     with (
         TemporaryDirectory(prefix="facelatch-demo-") as folder,
-        closing(SimulatedSite(Path(folder), {"door.unlock_s": 3.0 if web else 1.0, **_PATIENT})) as site,
+        closing(SimulatedSite(Path(folder), {"door.unlock_s": 3.0 if web else 1.0, **PATIENT})) as site,
         exit_if_refused(as_json=as_json),
     ):
         site.start()

@@ -20,7 +20,7 @@ from appliance.reports import who_is_inside
 from appliance.sim.building import SimulatedBuilding, eventually
 from appliance.sim.heads import head
 from appliance.sim.scanner import scan_head
-from appliance.sim.site import SimulatedSite
+from appliance.sim.site import PATIENT, SimulatedSite
 
 _DOORS = ("front", "lab", "way out", "store", "roof", "garage")
 _DIRECTIONS = {"front": "in", "way out": "out"}
@@ -33,7 +33,9 @@ def show_building(count: int, *, web: bool, as_json: bool) -> Exit:
 
         def make_door(name: str) -> SimulatedSite:
             facing = {"door.direction": _DIRECTIONS[name]} if name in _DIRECTIONS else {}
-            return SimulatedSite(Path(folder, name), {"door.unlock_s": 3.0 if web else 0.5, **facing})
+            return SimulatedSite(
+                Path(folder, name), {"door.unlock_s": 3.0 if web else 0.5, **PATIENT, **facing}
+            )
 
         with closing(SimulatedBuilding(make_door, _DOORS[0])) as building:
             warn(f"Starting a broker and {count} daemons. The very first start can take a minute.")

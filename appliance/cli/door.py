@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from appliance.access.records import DoorMode
 from appliance.cli.lazy import LazyGroup
+from appliance.cli.numbers import NumberRange
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.refusals import exit_for, operator
 from appliance.cli.site import config_option, config_path_option
@@ -60,7 +61,7 @@ def unlock(names: tuple[str, ...], everywhere: bool, config: Config, as_json: bo
 
 
 @click.command()
-@click.option("--minutes", type=click.FloatRange(0.01, 500_000), help="Lock again after this long.")
+@click.option("--minutes", type=NumberRange(0.01, 500_000), help="Lock again after this long.")
 @_door_option
 @_all_option
 @config_option
@@ -127,7 +128,7 @@ def _at_each(
     config: Config, names: tuple[str, ...], everywhere: bool, order: DoorOrder, as_json: bool
 ) -> None:
     with operator(config, as_json) as daemon:
-        if not (names := tuple(each.name for each in daemon.doors()) if everywhere else names):
+        if not (names := tuple(daemon.every_door_for(order)) if everywhere else names):
             return _show(order(daemon, None), as_json)
         outcomes = daemon.at_doors(names, order)
     for name, outcome in outcomes.items():

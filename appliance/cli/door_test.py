@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import click
 
 from appliance.cli.door_secure import exit_on_relay_fault
+from appliance.cli.numbers import NumberRange
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.site import config_option
 from appliance.config.schema import Circuit, Config, Wire
@@ -36,7 +37,7 @@ _INPUT_STEPS = {  # name: how to bring it to rest, and how to work it
     "--wait",
     "wait_s",
     metavar="SECONDS",
-    type=click.FloatRange(0, 3600, min_open=True),
+    type=NumberRange(0, 3600, min_open=True),
     default=30.0,
     help="How long to wait for each input to change, and for the power cut. Default: 30.",
 )

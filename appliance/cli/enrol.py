@@ -14,6 +14,7 @@ from msgspec.structs import replace as replaced
 from appliance.access.entry.hints import Hint
 from appliance.access.records import DEFAULT_GROUP
 from appliance.access.terms import Terms
+from appliance.cli.numbers import NumberRange
 from appliance.cli.output import Exit, confirm, json_option, show, warn, yes_option
 from appliance.cli.people import describe
 from appliance.cli.refusals import operator
@@ -59,7 +60,7 @@ from appliance.scan.units import Unit
 @click.option(
     "--timeout",
     "timeout_s",
-    type=click.FloatRange(0.1, 120),
+    type=NumberRange(0.1, 120),
     default=30,
     help="Seconds to wait. Default: 30.",
 )

@@ -20,7 +20,7 @@ from appliance.new_site import create_site
     type=click.Choice(Driver, case_sensitive=False),
     help="The relay board's driver.",
 )
-@click.option("--port", metavar="PATH", type=text, help="The board's serial port.")
+@click.option("--port", metavar="PATH", type=text, help="The relay board's serial port.")
 @click.option(
     "--profile",
     "profiles",
@@ -41,6 +41,6 @@ def init(folder: Path, relay: Driver, port: str | None, profiles: tuple[Path, ..
     line = (
         f"Made {path}. Start it with: facelatch --config {shlex.quote(path)} serve\n\n"
         f"Write down the recovery secret:\n\n    {secret}\n\n"
-        "The board does not keep it, and no backup opens without it."
+        "The door does not keep it, and no backup opens without it."
     )
     show({"config": path, "recovery_secret": secret}, line, as_json=as_json)

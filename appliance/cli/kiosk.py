@@ -4,6 +4,7 @@ import click
 from msgspec.structs import asdict
 
 from appliance.cli import door
+from appliance.cli.numbers import NumberRange
 from appliance.cli.output import Exit, json_option, show
 from appliance.cli.refusals import exit_if_refused
 from appliance.cli.site import config_option
@@ -16,7 +17,7 @@ from appliance.protocol.messages import Answer, Decision, DoorStatus, Duress, Gu
 _badge = click.option("--badge", type=text, metavar="B", help="The badge that was shown.")
 _pin = pin_option("--pin", "The PIN that was typed. Without a value, it is asked for.")
 _timeout = click.option(
-    "--timeout", type=click.FloatRange(0.1, 120), default=10, help="Seconds to wait for a face. Default: 10."
+    "--timeout", type=NumberRange(0.1, 120), default=10, help="Seconds to wait for a face. Default: 10."
 )
 
 

@@ -7,7 +7,6 @@ import click
 import msgspec
 
 from appliance.access.identity import name_key
-from appliance.access.people_search import Listing, search
 from appliance.access.records import Person
 from appliance.access.terms import Terms
 from appliance.cli.confirmation import warn_of_unconfirmed
@@ -17,7 +16,7 @@ from appliance.cli.site import config_option
 from appliance.cli.terms import terms_options
 from appliance.cli.text import text
 from appliance.config.schema import Config
-from appliance.protocol.messages import PeopleList, Remove, Removed, Withdraw
+from appliance.protocol.messages import FindPeople, PeopleList, Remove, Removed, Withdraw
 
 _CLEARED: dict[str, dict[str, object]] = {
     "badge": {"badge": None},
@@ -40,10 +39,14 @@ _CLEARED: dict[str, dict[str, object]] = {
 def people(name: str | None, sought: str, scans_due: bool, config: Config, as_json: bool) -> None:
     """List who is enrolled, by name, or show one person."""
     with operator(config, as_json) as daemon:
-        found = daemon.people(name)
-    if sought:
-        found = [each.person for each in search(list(map(Listing.of, found)), sought)]
-    everyone = [person for person in found if person.scans_due or not scans_due]
+        if sought or scans_due:
+            everyone = daemon.find_people(
+                FindPeople(sought, "due" if scans_due else None, count=2**62)
+            ).people
+            if name is not None:
+                everyone = [each for each in daemon.people(name) if each in everyone]
+        else:
+            everyone = daemon.people(name)
     if not everyone and not as_json:
         click.echo(f"Nobody {'is due for new scans' if scans_due else 'fits' if sought else 'is enrolled'}.")
     names = Counter(name_key(person.name) for person in everyone)
@@ -82,7 +85,7 @@ def change(
         raise click.UsageError("Say what to change.")
     with operator(config, as_json) as daemon:
         person = daemon.change(name, msgspec.structs.replace(terms, **cleared), rename, namesake=namesake)
-        if cleared or terms.given.keys() & {"suspended", "groups", "valid_until", "badge"}:
+        if cleared or terms.given:
             warn_of_unconfirmed(daemon)
     show(person, describe(person, config), as_json=as_json)
 
@@ -122,7 +125,7 @@ def remove(name: str, yes: bool, config: Config, as_json: bool) -> None:
 
 def describe(person: Person, config: Config, width: int = 0) -> str:
     zone = config.site.time_zone
-    lack = "waits for scans" if person.awaits_face else "needs a badge and a PIN"
+    lack = "waits for scans" if person.awaits_face else f"needs a badge{' and a PIN' * (not person.scans)}"
     facts = (
         f"{person.name:{width}}",
         f"scans {person.scans}" if person.scans else "no face",

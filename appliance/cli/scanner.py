@@ -32,7 +32,7 @@ def scanner() -> None:
 @scanner.command()
 @click.argument("name", type=text)
 @click.argument("path", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--host", type=text, help="This board's name or address, as the scanner knows it.")
+@click.option("--host", type=text, help="This computer's name or address, as the scanner knows it.")
 @click.option("--public-key", type=text, help="The scanner's own key, in Z85. Then FILE holds no secret.")
 @config_option
 @json_option

@@ -43,9 +43,9 @@ def clock() -> None:
 @config_option
 @json_option
 def set_clock(time: tuple[str, ...], config: Config, as_json: bool) -> None:
-    """Tell the door the TIME, such as 2027-03-01 17:30. With none, vouch for the board's own clock.
+    """Tell the door the TIME, such as 2027-03-01 17:30. With none, vouch for the computer's own clock.
 
-    Either lasts until the board next boots. The system's clock is left alone.
+    Either lasts until the computer next boots. The system's clock is left alone.
     """
     if time and ":" not in "".join(time):
         raise click.UsageError("Give the time of day too, such as 2027-03-01 17:30.")

@@ -102,6 +102,8 @@ def _set_holidays(changes: dict[str, bool], config: Config, as_json: bool) -> No
     with operator(config, as_json) as daemon:
         for day in sorted(daemon.timetable(holidays=changes).holidays):
             show({"date": day}, f"{day:%F %a}", as_json=as_json)
+        if changes:
+            warn_of_unconfirmed(daemon)
 
 
 def _show_groups(timetable: Timetable, as_json: bool, only: str | None = None) -> None:

@@ -330,10 +330,18 @@ class MqttConfig(_Section, frozen=True):
 
     broker: _Address | None = None
     user: str | None = None
-    tls: bool = False
+    tls: bool | None = None
     ca_file: Path | None = None
     names: bool = False
     commands: bool = False
+
+    @property
+    def is_local(self) -> bool:
+        return (self.broker or "").rpartition(":")[0] in ("localhost", "127.0.0.1")
+
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.ca_file) or (not self.is_local if self.tls is None else self.tls)
 
 
 class SocketsConfig(_Section, frozen=True):

@@ -135,14 +135,13 @@ class HealthCheck:
     def _look(self, store: Store) -> _Findings:
         doubt, people = store.clock_doubt(), store.people.count()
         damage = "; ".join(list(store.people.damaged.values())[:10])
+        faults = {Reason.DAMAGED_RECORD: damage} if damage else {}
+        if site_fault := self._shared.fault_in(store):
+            faults.update([site_fault])
         return _Findings(
             people,
             store.clock.now().astimezone(self._settings.config.site.time_zone),
-            dict(
-                filter(
-                    None, ((Reason.DAMAGED_RECORD, damage) if damage else None, self._shared.fault_in(store))
-                )
-            ),
+            faults,
             {
                 "clock": doubt and f"{doubt}. Hours and dates deny until `facelatch clock set`",
                 "backup": self._backup_warning(people),

@@ -152,7 +152,9 @@ async def run_daemon(settings: Settings) -> None:
             publish_guidance(reports, capture, stream),
             listen(sockets.scanner, Decoder(ScannerRequest), scanner_api.answer),
             network.serve(scanner_api.answer),
-            guard_memory(lambda: (sockets.scanner, network.port, sockets.kiosk, sockets.events)),
+            guard_memory(
+                lambda: (sockets.scanner, network.port, sockets.kiosk, sockets.events), sockets.operator
+            ),
             listen(sockets.kiosk, Decoder(KioskRequest), KioskApi(settings, runner, screen, clock).answer),
             listen(sockets.operator, Decoder(OperatorRequest), operator_api.answer, URGENT),
         )

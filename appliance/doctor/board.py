@@ -82,7 +82,7 @@ def memory(site: Survey, root: Path = Path("/")) -> Findings:
     if installed and (root / "run/systemd/system").is_dir():
         finding, fix = failed, "Run the installer again, and do what it says at the end."
     else:
-        finding, fix = note, "On a door's board, the installer mends this."
+        finding, fix = note, "On a door's computer, the installer mends this."
     found = []
     if "memory" not in _text(root / "sys/fs/cgroup/cgroup.controllers").split():
         found.append(finding("the memory cgroup is off, so no limit on memory holds", fix))

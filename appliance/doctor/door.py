@@ -55,7 +55,7 @@ def scanner(site: Survey) -> Findings:
 
 
 def clock(site: Survey) -> Findings:
-    fix = "Run `facelatch clock set TIME`. For good, fit a battery clock or give the board a time source."
+    fix = "Run `facelatch clock set TIME`. For good, fit a battery clock or give the computer a time source."
     if not (records := site.records):
         yield note("not checked, since the store cannot be read")
     elif not (doubt := records.clock_doubt):

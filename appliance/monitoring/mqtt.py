@@ -14,7 +14,7 @@ from appliance.config.schema import Config
 from appliance.errors import SetupError, Unreachable
 from appliance.monitoring.home_assistant import BIRTH, EVENTS, Topics
 from appliance.protocol.kiosk import notices
-from appliance.protocol.messages import DoorStatus, Metrics, ReadMetrics
+from appliance.protocol.messages import DoorStatus, Metrics, ReadMetrics, SetMode
 from appliance.protocol.operator import Operator
 from appliance.reasons import Refusal
 
@@ -46,13 +46,15 @@ class MqttBridge:
         client.on_message = lambda _, __, message: self._take(message)
         if config.mqtt.user:
             client.username_pw_set(config.mqtt.user, password)
-        if config.mqtt.tls or config.mqtt.ca_file:
+        if config.mqtt.uses_tls:
             client.tls_set(str(config.mqtt.ca_file) if config.mqtt.ca_file else None)
 
     def run(self) -> NoReturn:
         """Through any restart of the daemon or of the broker. Raises `SetupError`."""
         if not self._config.mqtt.broker:
             raise SetupError("no MQTT broker is set. Run `facelatch config set mqtt.broker HOST:PORT`.")
+        if self._config.mqtt.commands and not (self._config.mqtt.uses_tls or self._config.mqtt.is_local):
+            raise SetupError("`mqtt.commands` needs `mqtt.tls`, unless the broker is on this computer.")
         host, _, port = self._config.mqtt.broker.rpartition(":")
         self._client.connect_async(host, int(port), _KEEP_ALIVE_S)
         self._client.loop_start()
@@ -80,7 +82,7 @@ class MqttBridge:
 
     def _publish_events(self, only: EventFilter) -> None:
         """From the log, so that none is missed while the daemon restarts."""
-        newest = next(self._daemon.newest(), None)
+        newest = next(self._daemon.newest(most=1), None)
         if self._last_event is not None and newest and newest.id != self._last_event:
             for event in self._daemon.oldest(only, self._last_event):
                 if event.id <= newest.id:
@@ -122,7 +124,8 @@ class MqttBridge:
                 if message.payload == b"UNLOCK":
                     self._daemon.unlock(unless_lockdown=True)
                 elif message.payload == b"LOCK" and self._daemon.status().door.mode is DoorMode.HOLD_OPEN:
-                    self._daemon.set_mode(DoorMode.NORMAL)
+                    order = SetMode(DoorMode.NORMAL, time.monotonic(), unless_lockdown=True)
+                    self._daemon.ask(order, DoorStatus)
                 elif message.payload == b"LOCKDOWN":
                     self._daemon.set_mode(DoorMode.LOCKDOWN)
         except (Unreachable, Refusal) as error:

@@ -158,6 +158,14 @@ class Operator:
         if any(each.is_this and not each.manager for each in self.doors()):
             raise Refusal(Reason.NOT_MANAGER, "only managers have every door's events")
 
+    def every_door_for(self, order: DoorOrder) -> list[str]:
+        """The names of the site's doors. If the store cannot give them, this door still gets the order."""
+        try:
+            return [each.name for each in self.doors()]
+        except Refusal as refusal:
+            order(self, None)
+            raise Refusal(refusal.reason, f"so it was done at this door only: {refusal.detail}") from None
+
     def at_doors(self, names: Sequence[str], order: DoorOrder) -> dict[str, messages.DoorStatus | Refusal]:
         """Give several doors an order at once, so that one which is away delays no other."""
 

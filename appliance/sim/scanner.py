@@ -82,9 +82,8 @@ def photograph(rng: np.random.Generator) -> Scan:
 def _look(scene: Scan, pose: Floats, rig: Rig) -> tuple[Floats, Floats]:
     """The nearest point along each line of sight (NaN where there is none), and the lines' directions."""
     across, up = rig.view_mm
-    first = np.array(
-        [-across, -up + min(15, 120 - up / 1.2)], np.float32
-    )  # a wide view takes in the shoulders
+    # A wide view takes in the shoulders.
+    first = np.array([-across, -up + min(15, 120 - up / 1.2)], np.float32)
     columns, rows = (np.arange(0, 2 * half, rig.pitch_mm, dtype=np.float32) for half in rig.view_mm)
     u, v = np.meshgrid(columns + first[0], rows + first[1])
     x, y, z = moved(scene.vertices, pose).T

@@ -18,6 +18,8 @@ from appliance.protocol.operator import Operator
 from appliance.protocol.scanner import Scanner
 from appliance.sim.boards import BOARDS, LcusBoard
 
+# Settings for the demos. A simulation shares the processor with the door, and could make its scans late.
+PATIENT = {"worker.deadline_s": 15, "attempt.max_age_s": 10, "attempt.timeout_s": 60}
 _PATIENCE_S = 900.0  # the very first start compiles the geometry
 
 

@@ -10,10 +10,8 @@ CHANGES, LOG = "facelatch-changes", "facelatch-log"  # the two streams
 STATEMENT, ENVELOPE = "facelatch.change.statement.", "facelatch.change.envelope."  # each followed by its name
 ANY_CHANGE = "facelatch.change.>"
 EVENTS, REPORT, ORDER = "facelatch.log.", "facelatch.report.", "facelatch.order."  # followed by a door's id
-NEW_CHANGE, NEW_EVENTS = (
-    "facelatch.new.change.>",
-    "facelatch.new.log.>",
-)  # the broker's word that it has stored one
+# The subjects on which the broker says that it has stored something new.
+NEW_CHANGE, NEW_EVENTS = "facelatch.new.change.>", "facelatch.new.log.>"
 
 
 def inbox_of(door_id: str) -> str:

@@ -13,12 +13,8 @@ Stamp = tuple[int, str]  # milliseconds by a clock that never goes back, and the
 Fields = dict[str, tuple[Stamp, Any]]
 
 REMOVED = "removed"  # a tombstone's only field
-PERSON, TIMETABLE, LOGINS, LOCKDOWNS = (
-    "person ",
-    "timetable",
-    "logins",
-    "lockdowns",
-)  # records, or their prefix
+# The records' names, or their prefix.
+PERSON, TIMETABLE, LOGINS, LOCKDOWNS = "person ", "timetable", "logins", "lockdowns"
 _STRICTEST: dict[str, Any] = {
     **dict.fromkeys(("suspended", "needs_badge"), True),
     **dict.fromkeys(("long_unlock", "learn_from_entries"), False),

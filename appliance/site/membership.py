@@ -11,9 +11,8 @@ from nacl.signing import VerifyKey
 
 from appliance.site.door_keys import DoorKeys, Member
 
-KeyId = tuple[
-    int, str
-]  # a count, and a random part in case two managers make a key at once. The highest is in use
+# A count, and a random part in case two managers make a key at once. The highest is in use.
+KeyId = tuple[int, str]
 
 
 class _Statement(msgspec.Struct, frozen=True):

@@ -42,13 +42,14 @@ def next_batch(after: int, store: Store) -> tuple[Batch, bool]:
     events, reached, more = store.log.page(search, after, False, lambda _: None)
     shared = [
         SharedEvent(
-            *(
-                each.id,
-                each.time,
-                each.event,
-                store.people.uid_of(each.person_id) if each.person_id else None,
-            ),
-            *(each.reason, each.score, each.detail[:_LONGEST_DETAIL], each.by),
+            each.id,
+            each.time,
+            each.event,
+            store.people.uid_of(each.person_id) if each.person_id else None,
+            each.reason,
+            each.score,
+            each.detail[:_LONGEST_DETAIL],
+            each.by,
         )
         for each in events
     ]

@@ -12,11 +12,12 @@ from sqlite_utils import Database
 
 from appliance.access.records import EventKind
 
-WINDOW = 5000  # the most events that one query looks at
-_FEW_PEOPLE = 200  # the events of more are found sooner without the index
+WINDOW = 5000  # the most events that one query looks at, for each index that it uses
+_FEW_PEOPLE = 200  # with more, a plain scan is faster than the index
 _PEOPLE, _OUTCOMES, _DOORS = (
     f"IN (SELECT value FROM json_each(:{name}))" for name in ("people", "outcomes", "doors")
 )
+# A unary + keeps SQLite from choosing an index for that column.
 _MATCHING = f"""(:people IS NULL OR +person_id {_PEOPLE})
     AND (:since IS NULL OR time >= :since) AND (:until IS NULL OR time < :until)
     AND (:outcomes = '[]' OR +event {_OUTCOMES} OR +coalesce(reason, detail) {_OUTCOMES})

@@ -9,6 +9,7 @@ from flask import current_app, flash, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from appliance.access.roles import Right
+from appliance.config.fallback import as_served
 from appliance.config.loading import parse_config, read_config
 from appliance.config.schema import Config
 from appliance.errors import SetupError, Unreachable
@@ -35,7 +36,7 @@ class Site:
         with suppress(SetupError):
             if (text := read_config(self.config_path)) != self._config_text:
                 self._config, self._config_text = parse_config(text, self.config_path), text
-        return self._config
+        return as_served(self._config, self.config_path)
 
 
 def site() -> Site:

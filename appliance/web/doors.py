@@ -29,8 +29,8 @@ def live() -> str:
 
 @pages.post("/<any(unlock, lockdown, normal):action>")
 def act(action: str) -> ResponseReturnValue:
-    names = [each.name for each in daemon().doors()] if "all" in request.form else [request.form["door"]]
     order, said = _ORDERS[action]
+    names = daemon().every_door_for(order) if "all" in request.form else [request.form["door"]]
     refusals = [each for each in daemon().at_doors(names, order).values() if isinstance(each, Refusal)]
     if signed_out := next((each for each in refusals if each.reason is Reason.SIGNED_OUT), None):
         raise signed_out

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flask import Blueprint, flash, render_template, request
+from msgspec.structs import replace
 
 from appliance.access.identity import number_in
 from appliance.access.records import Event, EventFilter, EventKind
@@ -25,36 +26,38 @@ class _Page:
     events: Sequence[Event] = ()
     newer: int = 0
     older: int = 0
-    is_counted: bool = True
+    count_is_exact: bool = True
     has_older: bool = False
 
 
 @pages.get("/log")
 def page() -> str:
     asked = {name: value for name in _FILTERS if (value := request.args.get(name, "").strip())}
-    fitting, shown = None, _Page()
+    found, shown = None, _Page()
     try:
         if "person" in asked and may(Right.SEE_PEOPLE):
-            fitting = daemon().find_people(FindPeople(asked["person"], count=_PEOPLE_OFFERED))
-        shown = _page(_filter(asked, fitting))
+            found = daemon().find_people(FindPeople(asked["person"], count=_PEOPLE_OFFERED))
+        shown = _read_events(_filter(asked, found))
     except Refusal as refusal:
         flash(explained(refusal), "bad")
-    return render_template("log.html", page=shown, asked=asked, fitting=fitting, kinds=sorted(EventKind))
+    return render_template("log.html", page=shown, asked=asked, found=found, kinds=sorted(EventKind))
 
 
-def _filter(asked: dict[str, str], fitting: FoundPeople | None) -> EventFilter:
+def _filter(asked: dict[str, str], found: FoundPeople | None) -> EventFilter:
     def moment(name: str) -> str | None:
         """A time of day with no date is today's."""
         time = asked.get(f"{name}_time")
         return f"{asked.get(name, 'today')} {time}" if time else asked.get(name)
 
     typed, outcomes = asked.get("person"), (asked["outcome"],) if "outcome" in asked else ()
+    rest = EventFilter(None, moment("since"), moment("until"), outcomes, asked.get("door"))
     is_number = typed and (number_in(typed) or number_in(f"#{typed}"))
-    who, search = (None, typed) if fitting and (fitting.count or not is_number) else (typed, None)
-    return EventFilter(who, moment("since"), moment("until"), outcomes, asked.get("door"), search)
+    if found and (found.count or not is_number):  # a number that fits nobody may be a removed person's
+        return replace(rest, search=typed)
+    return replace(rest, person=typed)
 
 
-def _page(only: EventFilter) -> _Page:
+def _read_events(only: EventFilter) -> _Page:
     before, after = (request.args.get(name, None, int) for name in ("before", "after"))
     if after is None:
         events = list(daemon().newest(only, before, _PAGE + 1))
@@ -63,7 +66,7 @@ def _page(only: EventFilter) -> _Page:
         events, has_older = list(daemon().oldest(only, after, _PAGE))[::-1], True
     if not events:
         return _Page()
-    newer = daemon().count_events(only, events[0].id) if before or after else 0
+    newer = daemon().count_events(only, events[0].id) if (before, after) != (None, None) else 0
     if not has_older:
         return _Page(events, newer)
     # Counting millions would be slow, so only the daemon's next window of the log is counted.

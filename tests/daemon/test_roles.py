@@ -24,7 +24,7 @@ def orders():
     return [
         (ALL, [m.Status(), m.ListCameras(), m.ReadAlerts(), m.ReadLog(), m.ReadTimetable()]),
         (ALL, [m.ListDoors(), m.ReadMetrics(), m.ReadRollCall()]),
-        ("admin", [m.RevokeDoor("x")]),
+        ("admin", [m.RevokeDoor("x"), m.Export("Di")]),
         (ALL, [m.CheckLogin(), m.SignOut(), m.SignIn("nobody", PASSWORD)]),
         ("admin reception auditor", [m.ListPeople(), m.CheckAccess(1), m.FindFormer([])]),
         ("admin reception auditor", [m.FindPeople(), m.ReadLog(EventFilter(search="007"))]),
@@ -32,7 +32,7 @@ def orders():
         ("admin reception", [m.Enrol("Di", ()), m.Change("Di", Terms()), m.Withdraw("Di"), m.Remove("Di")]),
         (
             "admin reception",
-            [m.Export("Di"), m.ForgetEntries("Di"), m.CaptureScans(0), m.AppraiseScan(Unit.MM)],
+            [m.Export("Di", True), m.ForgetEntries("Di"), m.CaptureScans(0), m.AppraiseScan(Unit.MM)],
         ),
         (
             "admin guard",

@@ -154,9 +154,8 @@ class Admit:
     claim: Claim
     match: Verdict
     fresh_until_s: float
-    unasked_pins: frozenset[str] = (
-        frozenset()
-    )  # they may be someone else's, so they can only raise a duress alarm
+    # They may be someone else's, so they can only raise a duress alarm.
+    unasked_pins: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,9 @@ class DoorOrders:
                 door.held_until(now_s + (order.for_s or math.inf)) if self._last_mode_order is order else door
             )
 
+        # An order for a lockdown may be on its way to the lock's thread.
+        if order.unless_lockdown and DoorMode.LOCKDOWN in (self._lock.status.mode, self._ordered_mode):
+            raise Refusal(Reason.LOCKDOWN)
         if order.mode is not DoorMode.LOCKDOWN:  # a lockdown is obeyed however late it comes
             self._fresh_until_s(order.sent_s)
         self._last_mode_order = order  # so that a hold which waits for the log cannot undo a later lockdown
@@ -77,6 +80,10 @@ class DoorOrders:
             return await asyncio.wrap_future(done)
         finally:
             await self._remember(order.by)
+
+    @property
+    def _ordered_mode(self) -> DoorMode | None:
+        return self._last_mode_order.mode if self._last_mode_order else None
 
     async def run(self) -> None:
         """Keep the door unlocked in its free-passage hours, and obey a new lockdown marker file."""

@@ -88,9 +88,8 @@ class Identification:
         if verdict.reason is Reason.GRANTED:
             self._tries.succeeded(None)
             return verdict
-        if (
-            work.is_first_try and verdict.score is not None
-        ):  # count it now, or attempts left open would never count
+        # Count it now, or attempts left open would never count.
+        if work.is_first_try and verdict.score is not None:
             await self._tries.failed(claimed)
         return replace(verdict, person=claimed)
 

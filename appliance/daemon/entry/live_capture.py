@@ -95,7 +95,8 @@ class LiveCapture:
         return Portraits([await self._do(Appraise(ANYWHERE, owner), [scan], WAIT_AT_START_S)])
 
     async def unit_of(self, scan: RawScan) -> Unit:
-        return await self._do(FindUnit(), [scan], WAIT_AT_START_S)
+        async with self._worker.turn(WAIT_AT_START_S) as process:  # it may look for a face in each unit
+            return await process.do(FindUnit(), self._settings.config.worker.deadline_s * len(Unit), [scan])
 
     def claims(self, captured_s: float) -> bool:
         """Whether a frame belongs to a capture. That includes one taken during it that arrives later."""

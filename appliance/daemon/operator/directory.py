@@ -16,13 +16,13 @@ from appliance.store.database import Store
 
 _BATCH = 100  # people read at a time, so that a decision hardly waits for the store
 _CATCH_UP_S = 5.0
-_PLACE = attrgetter("place")
+_SORT_KEY = attrgetter("sort_key")
 
 T = TypeVar("T")
 
 
 class Directory:
-    """A copy of the people, in order of name, for lists and searches. No decision is taken from it.
+    """A copy of the people, in order of name, for lists and searches. The door admits nobody by it.
 
     It is read only within `read`, on the store's thread.
     """
@@ -47,7 +47,7 @@ class Directory:
         """Run `work`, which must change nobody, once the copy agrees with the store. Raises `Refusal`."""
 
         def when_current(store: Store) -> tuple[T] | None:
-            return (work(store),) if self._catch_up(store) else None
+            return (work(store),) if self._catch_up(store) else None  # wrapped, as work may give None
 
         while (done := await self._store_thread.do(when_current)) is None:
             pass
@@ -76,11 +76,11 @@ class Directory:
         self._last_search = None
         if old := self._by_id.pop(person_id, None):
             for people in self._lists_with(old.person):
-                del people[bisect_left(people, old.place, key=_PLACE)]
+                del people[bisect_left(people, old.sort_key, key=_SORT_KEY)]
         if new:
             self._by_id[person_id] = new
             for people in self._lists_with(new.person):
-                insort(people, new, key=_PLACE)
+                insort(people, new, key=_SORT_KEY)
 
     def _lists_with(self, person: Person) -> Iterator[list[Listing]]:
         yield self.everyone

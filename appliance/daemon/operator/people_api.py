@@ -93,9 +93,8 @@ class PeopleApi:
         reply, erases = await self._shared.commit(
             work, use_reserve=not isinstance(order, Enrol), touched=_taken_away(order)
         )
-        if self._shared.site and isinstance(
-            reply, Enrolled
-        ):  # they get their number only as the change is taken in
+        # In a site, a new person gets their number only once the change has come back from the broker.
+        if self._shared.site and isinstance(reply, Enrolled):
             uid = reply.person.uid
             with suppress(Refusal):
                 person = await self._store_thread.do(

@@ -30,6 +30,8 @@ def _right_for(order: m.Order) -> Right:
             return Right.WATCH
         case m.ListPeople() | m.FindPeople() | m.CheckAccess() | m.FindFormer():
             return Right.SEE_PEOPLE
+        case m.Export(only_entries=False):
+            return Right.ADMINISTER
         case m.AboutPerson(roster_id=None) | m.CaptureScans() | m.AppraiseScan() | m.WorkOutUnit():
             return Right.CHANGE_PEOPLE
         case m.Unlock() | m.ListUnknownBadges():

@@ -97,7 +97,7 @@ def read_log(order: ReadLog, zone: tzinfo | None, directory: Directory, store: S
     doors = None if only.door is None else [only.door, *[""] * (only.door == here)]
     people = (
         _person_ids(only.person, store)
-        if only.search is None
+        if not only.search
         else sorted(each.id for each in directory.search(only.search))  # SQLite takes them faster in order
     )
     query = Search(people, since, until, only.outcomes, doors)

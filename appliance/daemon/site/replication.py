@@ -196,9 +196,8 @@ class Replication:
                 CHANGES, subject
             )
 
-        at_once = (
-            len(subjects) if subjects and subjects[0].startswith(STATEMENT) else _AT_ONCE
-        )  # they need their order
+        # They need their order.
+        at_once = len(subjects) if subjects and subjects[0].startswith(STATEMENT) else _AT_ONCE
         for start in range(0, len(subjects), at_once):
             found = await asyncio.gather(*map(get, some := subjects[start : start + at_once]))
             self._at_broker.difference_update(

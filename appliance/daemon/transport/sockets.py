@@ -7,7 +7,7 @@ import mmap
 import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -30,7 +30,9 @@ _IN_HAND, _IN_HAND_BYTES = 16, 64 << 20
 # For the operator's socket, which refuses the excess instead.
 _ORDERS_IN_HAND, _ORDERS_IN_HAND_BYTES = 64, 128 << 20
 MOST_MEMORY_BYTES = 512_000_000
-_DROP_ABOVE_BYTES = 350_000_000  # lower, since more comes in while the connections are being closed
+_DROP_ABOVE_BYTES = (
+    0.7 * MOST_MEMORY_BYTES
+)  # lower, since more comes in while the connections are being closed
 _FASTEST_BYTES_PER_S = 2e9  # at which a local sender fills memory
 _LEAST_WATCH_S = 0.005
 _SENDERS_PAUSE_S = 0.001  # after each message, so that a flood leaves time for the daemon's other threads
@@ -44,6 +46,7 @@ class BoundSocket:
     address: str
     path: Path | None = None
     mode: int = 0
+    in_hand: dict[asyncio.Task[None], int] = field(default_factory=dict)  # requests, with the bytes of each
 
     def open(self) -> None:
         self.socket.bind(self.address)  # private until the next line, by the daemon's umask
@@ -140,8 +143,8 @@ async def listen(
     With too many in progress, it stops reading. But a socket that takes `urgent` requests reads on, and
     refuses the others.
     """
-    in_hand: dict[asyncio.Task[None], int] = {}  # with the bytes of each
-    most, most_bytes = (_ORDERS_IN_HAND, _ORDERS_IN_HAND_BYTES) if urgent else (_IN_HAND, _IN_HAND_BYTES)
+    in_hand, never_waits = port.in_hand, bool(urgent)
+    most, most_bytes = (_ORDERS_IN_HAND, _ORDERS_IN_HAND_BYTES) if never_waits else (_IN_HAND, _IN_HAND_BYTES)
 
     def is_full() -> bool:
         return len(in_hand) >= most or sum(in_hand.values()) >= most_bytes
@@ -164,17 +167,20 @@ async def listen(
                 in_hand[task] = sum(map(len, message))
                 task.add_done_callback(in_hand.pop)
             del message
-            await asyncio.sleep(0 if urgent else _SENDERS_PAUSE_S)
-            while is_full() and not urgent:
+            await asyncio.sleep(0 if never_waits else _SENDERS_PAUSE_S)
+            while is_full() and not never_waits:
                 await asyncio.wait(in_hand, return_when=asyncio.FIRST_COMPLETED)
 
 
-async def guard_memory(ports: Callable[[], Sequence[BoundSocket | None]]) -> None:
-    """Drop connections if memory use is too high: ZeroMQ limits each part's size, but not their number."""
+async def guard_memory(ports: Callable[[], Sequence[BoundSocket | None]], spared: BoundSocket) -> None:
+    """Drop connections if memory use is too high: ZeroMQ limits each part's size, but not their number.
+
+    The requests of the `spared` socket do not count, since dropping the others would not free them.
+    """
     with Path("/proc/self/statm").open("rb", buffering=0) as sizes:
         while True:
             _, resident, shared, *_ = map(int, os.pread(sizes.fileno(), 200, 0).split())
-            used = (resident - shared) * mmap.PAGESIZE
+            used = (resident - shared) * mmap.PAGESIZE - sum(spared.in_hand.values())
             if used > _DROP_ABOVE_BYTES:
                 _journal.warning("senders have filled %d MB: ending their connections", used / 1e6)
                 await asyncio.gather(*(port.drop_connections() for port in ports() if port))

@@ -72,13 +72,18 @@ class Unlock(Order, frozen=True, tag="unlock"):
     unless_lockdown: bool = False
 
 
-class SetMode(Order, frozen=True, tag="set_mode"):
+class SetMode(Order, frozen=True, tag="set_mode", omit_defaults=True):  # as older doors lack the last field
     """An order to set the door's mode. A hold-open ends by itself after `for_s`."""
 
     mode: DoorMode
     sent_s: float
     for_s: Annotated[float, msgspec.Meta(ge=0.1, le=366 * 86_400)] | None = None
     door: Name | None = None
+    unless_lockdown: bool = False
+
+    def __post_init__(self) -> None:
+        if self.for_s != self.for_s:  # JSON would write it as null, which means no end
+            raise ValueError("`for_s` is NaN")
 
 
 class SetClock(Order, frozen=True, tag="set_clock"):

@@ -19,7 +19,7 @@ class ReadLog(Order, frozen=True, tag="read_log"):
     start: Count | None = None
     backwards: bool = False
     count_only: bool = False
-    most: Count | None = None  # events in the page
+    most: Annotated[int, msgspec.Meta(ge=1, le=2**62)] | None = None  # events in the page
 
 
 class LogPage(Reply, frozen=True, tag="events"):

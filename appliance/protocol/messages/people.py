@@ -1,6 +1,6 @@
 """The operator's orders about people and their hours."""
 
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -55,6 +55,9 @@ class Enrol(AboutPerson, frozen=True, tag="enrol"):
     planned_scans: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 0  # in a dry run, those still to be taken
     namesake: bool = False  # the operator confirms that this is not the person who has that name already
     awaits_face: bool = False  # a new person with no scans, who is to be scanned later
+
+    def __post_init__(self) -> None:
+        _require_storable(self.consented)
 
 
 class Enrolled(Reply, frozen=True, tag="enrolled"):
@@ -242,6 +245,9 @@ class NoteSync(Order, frozen=True, tag="note_sync"):
     detail: Annotated[str, msgspec.Meta(max_length=500)] = ""
     checksum: Count | None = None  # of the ids that the file lists
 
+    def __post_init__(self) -> None:
+        _require_storable(self.dated)
+
 
 class LastSync(Reply, frozen=True, tag="last_sync"):
     """The date of the roster that was last synced, if any was, and the `checksums` of recent ones."""
@@ -275,6 +281,13 @@ class TimetableNow(Reply, frozen=True, tag="timetable"):
 
 
 PersonChange = Enrol | Change | Withdraw | ForgetEntries | Remove
+
+
+def _require_storable(time: datetime | None) -> None:
+    if time and time.year in (MINYEAR, MAXYEAR):  # in UTC it could be outside the calendar
+        raise ValueError(f"the year {time.year} is out of range")
+
+
 PeopleRequest = (
     PersonChange
     | CaptureScans

@@ -12,11 +12,8 @@ from appliance.recognition.match.geodesic import RAYS, geodesic_distance, level_
 RADII_MM = np.linspace(3.75, 75, 20)  # out to the corners of the eyes
 # How far each curve is followed on either side of the nose's ridge, in radii: short of the mouth.
 HALF_LENGTHS = np.interp(RADII_MM, (15, 35, 75), (2.8, 2.2, 1.8))
-POINTS, WINDOW, STRIDE = (
-    49,
-    16,
-    2,
-)  # a window is about a quarter of a ring; I2 of a shorter one is lost in noise
+# A window is about a quarter of a ring; I2 of a shorter one is lost in noise.
+POINTS, WINDOW, STRIDE = 49, 16, 2
 WINDOWS = (POINTS - 1 - WINDOW) // STRIDE + 1
 MOUTH_HALF_WIDTH_MM, MOUTH_BELOW_NOSE_MM = 30.0, (9.0, 50.0)
 
