@@ -28,7 +28,7 @@ SIZES = (1, 5, 30, 166)
 
 
 def pairs(bench: Bench) -> None:
-    head("Set", "Genuine / impostor pairs", "Peer: EER / rejected", "EER", "Rejected", "Calm: EER")
+    head("Set", "Genuine / impostor pairs", "Peer: EER / rejected", "EER", "Rejected", "Neutral: EER")
     for name in SETS:
         ours, peer = bench.evaluate(name, Method.FUSED, 1), bench.peer(name)["expression"]
         moved = ours["expression"]
@@ -44,8 +44,8 @@ def papers(bench: Bench) -> None:
     head(
         "Matcher",
         "Enrolment scans",
-        "Calm: EER",
-        "Calm: rank 1",
+        "Neutral: EER",
+        "Neutral: rank 1",
         "Expression: EER",
         "Expression: rank 1",
         "All: rank 1",
@@ -61,7 +61,7 @@ def papers(bench: Bench) -> None:
 
 
 def doors(bench: Bench) -> None:
-    head("Set", "Gallery", "Calm, admitted", "Expression, admitted", *STRANGER_TITLES)
+    head("Set", "Gallery", "Neutral, admitted", "Expression, admitted", *STRANGER_TITLES)
     for name in SETS:
         for outcome in run_doors(bench.pool(name), bench.parameters(name == "makehuman"), SIZES):
             admitted = (percent(outcome.admitted[kind]) for kind in ("neutral", "expression"))
@@ -69,7 +69,7 @@ def doors(bench: Bench) -> None:
 
 
 def unseen(bench: Bench) -> None:
-    head("Expressions of", "Matchers that learned them", "Admitted", "Calm, admitted", *STRANGER_TITLES)
+    head("Expressions of", "Matchers that learned them", "Admitted", "Neutral, admitted", *STRANGER_TITLES)
     for model in (ICT, MAKEHUMAN):
         dataset = bench.people("door", model, SIZES[-1], SIZES[-1], strong=True)
         for has_learned in (False, True):
@@ -102,7 +102,7 @@ def real(bench: Bench) -> None:
         recogniser.score(frames[50], enrolled)
     ]
     threshold = recogniser.matcher.calibration.threshold(DEFAULT_RISK, 1)
-    head("Scans", "Pairs", "Scores", f"Matches, at {threshold:.0f}")
+    head("Scans", "Pairs", "Scores", f"Matches (threshold {threshold:.0f})")
     for title, scores in groups.items():
         row(
             title,

@@ -32,7 +32,7 @@ def cameras(bench: Bench) -> None:
     )
     at_a_rig = bench.people("door", ICT, ENROLLED, ENROLLED).enrolment
     shipped, left_out = bench.parameters(without_makehuman=False), bench.parameters(without_makehuman=True)
-    head("Set", "Gallery", "Calm", "Expression", "Glasses", *STRANGER_TITLES)
+    head("Set", "Gallery", "Neutral", "Expression", "Glasses", *STRANGER_TITLES)
     for title, dataset, parameters, sizes in (
         ("`wide`", wide, shipped, SIZES),
         ("`wide`, fused by the baseline", _by_the_baseline(bench, wide), shipped, (GALLERY,)),

@@ -42,7 +42,8 @@ class Rates:
     @property
     def stranger_cells(self) -> tuple[object, ...]:
         assert self.strangers
-        seen = f"{self.grants} of {self.strangers.trials:,} (under {1e4 * self.strangers.high:.2g})"
+        bound = float(f"{1e4 * self.strangers.high:.2g}")  # per 10,000
+        seen = f"{self.grants} of {self.strangers.trials:,} (under {bound:g})"
         return self.mistaken, seen, f"{1e4 * self.extrapolated:.2g}"
 
 

@@ -27,7 +27,7 @@ def large(bench: Bench) -> None:
     numbers = {name: number for number, name in enumerate(dataset.enrolment)}
     owners = np.array([numbers.get(name, NOBODY) for name, _ in dataset.probes])
     kinds = np.array([path.stem[:-2] for _, path in dataset.probes])
-    head("People", "Calm, admitted", "Expression, admitted", "Taken for another", "Strangers admitted")
+    head("People", "Neutral, admitted", "Expression, admitted", "Taken for another", "Strangers admitted")
     for size in SIZES:
         for person in range(max(len(door.gallery), enrolled), size):
             door.put(person, [captures[person].features])

@@ -32,9 +32,8 @@ def fit_atlas(models: list[Path], seed: int) -> Atlas:
     maps, spans = [], []
     for i in range(FACES):
         model = loaded[i % len(loaded)]
-        size = np.float32(
-            rng.normal(1, 0.065)
-        )  # children and giants must be found too, if only to be measured
+        # Children and giants must be found too, if only to be measured.
+        size = np.float32(rng.normal(1, 0.065))
         rest = size * population.person(model, rng, widened=rng.random() < 0.7)
         pose, calm = np.eye(3, 4), render(Scan(rest, model.faces), np.eye(3, 4))
         icp.fit(grid.points_of(calm, rigid_part & np.isfinite(calm)), pose, target, rounds)
