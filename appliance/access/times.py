@@ -1,4 +1,4 @@
-"""Dates and times as an operator types them, and whether the board's clock can be believed."""
+"""Dates and times as an operator types them, and whether the computer's clock can be believed."""
 
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -52,5 +52,5 @@ def clock_doubt(now: datetime, latest_event: datetime, *, has_source: bool) -> s
     if now < latest_event - _SLIP:
         return f"it is before the last event, of {latest_event:%F %T %Z}"
     if not has_source:
-        return "the board has started with neither a battery clock nor a time source"
+        return "the computer has started with neither a battery clock nor a time source"
     return None

@@ -12,7 +12,7 @@ from appliance.access.identity import name_key
 from appliance.access.records import EventFilter
 from appliance.access.terms import Terms
 from appliance.backup import archive
-from appliance.cli.output import Exit, json_option, show
+from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.people import describe
 from appliance.cli.refusals import operator
 from appliance.cli.secret import secret_option
@@ -43,7 +43,9 @@ def export(
         raise SetupError(f"{out} exists already.")
     file_name = click.format_filename(out)
     with operator(config, as_json) as daemon, failing_to(f"write {file_name}"):
-        parcels = [daemon.export(name) for name in names or [person.id for person in daemon.people()]]
+        parcels = [
+            daemon.export(name) for name in dict.fromkeys(names) or [person.id for person in daemon.people()]
+        ]
         if everyone and len(parcels) != daemon.status().people:
             raise Refusal(Reason.DAMAGED_RECORD, "`facelatch status` says whose")
         if readable:
@@ -85,7 +87,10 @@ def import_people(
             name, kept = parcel.person.name, tuple(g for g in parcel.person.groups if name_key(g) in here)
             try:
                 if name in former:
-                    raise Refusal(Reason.REMOVED_PERSON, "or renamed. To import them, give --even-removed")
+                    raise Refusal(
+                        Reason.REMOVED_PERSON,
+                        "someone of that name was removed or renamed here; see --even-removed",
+                    )
                 person = daemon.enrol_with(
                     _enrolment(parcel, groups or kept, names[name_key(name)] > 1)
                 ).person
@@ -95,6 +100,8 @@ def import_people(
                 show(record, f"{name}: not imported, {refusal.reason}: {refusal}", as_json=as_json)
             else:
                 show(person, f"Imported {describe(person, config)}", as_json=as_json)
+                if not groups and (dropped := [each for each in parcel.person.groups if each not in kept]):
+                    warn(f"Warning: this door has no group {' or '.join(dropped)}, in which {name} was.")
     raise SystemExit(status)
 
 

@@ -198,7 +198,7 @@ class Planner:
         if not isinstance(old, datetime) or (new and (new < old if term == "valid_until" else new > old)):
             return None  # the row gives no more than they have
         if term in notes.operators_dates:
-            return "an operator set it"
+            return "an operator has limited it"
         if not new and term == "valid_until":
             return "an empty cell never gives more access. For no end, write 9999-12-31"
         if not new and old > self.now:

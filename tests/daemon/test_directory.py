@@ -3,9 +3,12 @@
 import random
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from appliance.access.records import EventFilter
 from appliance.access.terms import Terms
 from appliance.protocol import messages as m
+from appliance.reasons import Refusal
 from tests.site import ADA, wait_until
 
 
@@ -49,3 +52,15 @@ def test_a_listed_person_shows_their_last_entry_and_an_end_date_that_has_passed_
 def test_the_log_is_searched_by_what_finds_a_person(staffed):
     for search, people in [("007", {"Ada"}), ("all-hours", {"Ada", "Bo"}), ("nobody", set())]:
         assert {event.person for event in staffed.operator.oldest(EventFilter(search=search))} == people
+
+
+def test_digits_that_may_be_a_badge_are_not_taken_for_a_persons_number(staffed):
+    def whose(typed):
+        return {event.person for event in staffed.operator.oldest(EventFilter(typed))}
+
+    assert whose("2") == {"Bo"}
+    staffed.operator.change("Ada", Terms(badge="2"))
+    for typed in ("2", "01"):
+        with pytest.raises(Refusal, match="may be a badge"):
+            whose(typed)
+    assert whose("#2") == {"Bo"}

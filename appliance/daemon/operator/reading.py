@@ -115,8 +115,18 @@ def read_log(order: ReadLog, zone: tzinfo | None, directory: Directory, store: S
 def _person_ids(who: str | int | tuple[int, ...] | None, store: Store) -> tuple[int, ...] | None:
     """A number also finds the events of someone who has been removed."""
     if isinstance(who, str) and not store.people.ids_named(who):
-        who = number_in(who) or number_in(f"#{who.strip()}") or who
+        who = number_in(who) or _bare_number(who.strip(), store) or who
     if who is None or isinstance(who, tuple):
         return who
     was_given = isinstance(who, int) and 0 < who <= store.people.last_id.get()
     return (int(who) if was_given else store.people.id_of(who),)
+
+
+def _bare_number(typed: str, store: Store) -> int | None:
+    """A person's number without its `#`. Raises `Refusal` if it could as well be a badge."""
+    number = number_in(f"#{typed}")
+    if number and (typed.startswith("0") or store.people.id_with_badge(typed) not in (None, number)):
+        raise Refusal(
+            Reason.UNKNOWN_PERSON, f"{typed} may be a badge. For a person's number, write #{number}"
+        )
+    return number
