@@ -1,6 +1,8 @@
 """Make `.venv` with facelatch in it, or bring it up to date. Needs only Python and the package index.
 
-Usage: python3 tools/environment.py [EXTRA...]
+Usage: python3 tools/environment.py [--uv] [EXTRA...]
+
+With --uv it installs several times as fast, but ignores pip's settings, such as a mirror.
 """
 
 import hashlib
@@ -36,7 +38,7 @@ def make_venv() -> None:
         subprocess.run([PYTHON, wheel / "pip", "install", "--quiet", "--no-index", wheel], check=True)
 
 
-def install(extras: list[str]) -> None:
+def install(extras: list[str], with_uv: bool) -> None:
     """Skipped while `pyproject.toml` is as it was at the last install, so that later runs work offline."""
     project = (ROOT / "pyproject.toml").read_bytes()
     marks = [VENV / f"installed-{name}" for name in ("facelatch", *extras)]
@@ -45,6 +47,9 @@ def install(extras: list[str]) -> None:
         target = f".[{','.join(extras)}]" if extras else "."
         # Python compiles the few modules that are used much sooner than pip would compile them all.
         pip = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile"]
+        if with_uv:
+            subprocess.run([*pip, "uv"], check=True)
+            pip = [VENV / "bin/uv", "pip", "install", "--quiet", "--python", PYTHON]
         subprocess.run([*pip, "-e", target], cwd=ROOT, check=True)
         for mark in marks:
             mark.write_bytes(project)
@@ -54,6 +59,6 @@ if __name__ == "__main__":
     try:
         if not (VENV / "bin/pip").exists():
             make_venv()
-        install(sys.argv[1:])
+        install([each for each in sys.argv[1:] if each != "--uv"], "--uv" in sys.argv)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"Could not set up {VENV}: {error}\nThe first run needs to reach the Python package index.")
