@@ -97,7 +97,9 @@ def lockdown(names: tuple[str, ...], everywhere: bool, path: Path, as_json: bool
         return _at_each(configs[0], names, everywhere, _setting(DoorMode.LOCKDOWN), as_json)
     try:
         if everywhere:
-            return _at_each(configs[0], names, everywhere, _setting(DoorMode.LOCKDOWN), as_json)
+            return _at_each(
+                configs[0], names, everywhere, _setting(DoorMode.LOCKDOWN), as_json, is_lockdown=True
+            )
         return _set_mode(configs, DoorMode.LOCKDOWN, as_json)
     except Unreachable as error:
         with failing_to("leave the lockdown for the daemon's next start"):
@@ -125,10 +127,16 @@ def _setting(mode: DoorMode, for_s: float | None = None) -> DoorOrder:
 
 
 def _at_each(
-    config: Config, names: tuple[str, ...], everywhere: bool, order: DoorOrder, as_json: bool
+    config: Config,
+    names: tuple[str, ...],
+    everywhere: bool,
+    order: DoorOrder,
+    as_json: bool,
+    *,
+    is_lockdown: bool = False,
 ) -> None:
     with operator(config, as_json) as daemon:
-        if not (names := tuple(daemon.every_door_for(order)) if everywhere else names):
+        if not (names := tuple(daemon.door_names(for_lockdown=is_lockdown)) if everywhere else names):
             return _show(order(daemon, None), as_json)
         outcomes = daemon.at_doors(names, order)
     for name, outcome in outcomes.items():

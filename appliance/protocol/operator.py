@@ -158,12 +158,14 @@ class Operator:
         if any(each.is_this and not each.manager for each in self.doors()):
             raise Refusal(Reason.NOT_MANAGER, "only managers have every door's events")
 
-    def every_door_for(self, order: DoorOrder) -> list[str]:
-        """The names of the site's doors. If the store cannot give them, this door still gets the order."""
+    def door_names(self, *, for_lockdown: bool = False) -> list[str]:
+        """Those of the site's doors. If the store cannot give them, a lockdown still begins at this door."""
         try:
             return [each.name for each in self.doors()]
         except Refusal as refusal:
-            order(self, None)
+            if not for_lockdown:
+                raise
+            self.set_mode(DoorMode.LOCKDOWN)
             raise Refusal(refusal.reason, f"so it was done at this door only: {refusal.detail}") from None
 
     def at_doors(self, names: Sequence[str], order: DoorOrder) -> dict[str, messages.DoorStatus | Refusal]:

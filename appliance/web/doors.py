@@ -30,7 +30,8 @@ def live() -> str:
 @pages.post("/<any(unlock, lockdown, normal):action>")
 def act(action: str) -> ResponseReturnValue:
     order, said = _ORDERS[action]
-    names = daemon().every_door_for(order) if "all" in request.form else [request.form["door"]]
+    is_for_all = "all" in request.form
+    names = daemon().door_names(for_lockdown=action == "lockdown") if is_for_all else [request.form["door"]]
     refusals = [each for each in daemon().at_doors(names, order).values() if isinstance(each, Refusal)]
     if signed_out := next((each for each in refusals if each.reason is Reason.SIGNED_OUT), None):
         raise signed_out

@@ -32,8 +32,12 @@ def test_a_lockdown_of_all_doors_locks_this_one_even_with_no_store(make_site):
     site = make_site()
     site.config.store.path.write_text("damaged")
     site.start(until="started", unless=None)
+    for order in ("unlock", "hold-open"):  # a command that fails must open nothing
+        assert site.run("door", order, "--all").exit_code == 1
+    assert not any(command.on for command in site.board.take_commands())
     result = site.run("door", "lockdown", "--all")
     assert (result.exit_code, "this door only" in result.output) == (1, True)
+    assert site.run("door", "normal", "--all").exit_code == 1
     assert site.operator.status().door.mode == "lockdown"
 
 
