@@ -15,8 +15,8 @@ from appliance.explanations import explained
 from appliance.reasons import Refusal
 from appliance.roster.rows import Row
 
-# So many people, if they are also over this share of those who are managed, need to be confirmed.
 _NO_END_YEARS = 1000  # HR systems write a year such as 4712 or 9999 for no end
+# So many people, if they are also over this share of those who are managed, need to be confirmed.
 _MANY = ((2, 0.6), (3, 0.4), (5, 0.1), (20, 0.02))
 _MANY_MOVED = 20  # to other groups, if they are also a quarter of those
 

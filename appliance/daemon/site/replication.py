@@ -196,7 +196,7 @@ class Replication:
                 CHANGES, subject
             )
 
-        # They need their order.
+        # Statements are fetched all together, since they must be taken in order.
         at_once = len(subjects) if subjects and subjects[0].startswith(STATEMENT) else _AT_ONCE
         for start in range(0, len(subjects), at_once):
             found = await asyncio.gather(*map(get, some := subjects[start : start + at_once]))

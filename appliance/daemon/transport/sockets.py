@@ -30,9 +30,8 @@ _IN_HAND, _IN_HAND_BYTES = 16, 64 << 20
 # For the operator's socket, which refuses the excess instead.
 _ORDERS_IN_HAND, _ORDERS_IN_HAND_BYTES = 64, 128 << 20
 MOST_MEMORY_BYTES = 512_000_000
-_DROP_ABOVE_BYTES = (
-    0.7 * MOST_MEMORY_BYTES
-)  # lower, since more comes in while the connections are being closed
+# Below the limit, since more comes in while the connections are being closed.
+_DROP_ABOVE_BYTES = 0.7 * MOST_MEMORY_BYTES
 _FASTEST_BYTES_PER_S = 2e9  # at which a local sender fills memory
 _LEAST_WATCH_S = 0.005
 _SENDERS_PAUSE_S = 0.001  # after each message, so that a flood leaves time for the daemon's other threads
