@@ -80,6 +80,11 @@ def add_debian_packages(out: Path, arch: str, suite: str, *, libusb: bool) -> No
             shutil.copy(package, out / "libusb/libusb-1.0-0.deb")
 
 
+def add_installer(out: Path) -> None:
+    shutil.copy(ROOT / "tools/install.py", out)
+    shutil.copytree(ROOT / "tools/installer", out / "installer", ignore=shutil.ignore_patterns("__pycache__"))
+
+
 def check_realsense(realsense: Path | bool, arch: str, suite: str) -> None:
     """Raises `ValueError`."""
     python = SUITES[suite][0]
@@ -112,7 +117,7 @@ def build(out: Path, arch: str, suite: str, realsense: Path | bool = False) -> N
     add_debian_packages(out, arch, suite, libusb=bool(realsense))
     for name in ("systemd", "firmware-config"):
         shutil.copytree(ROOT / name, out / name)
-    shutil.copy(ROOT / "tools/install.py", out)
+    add_installer(out)
     (out / "target.json").write_text(json.dumps({"arch": arch, "python": SUITES[suite][0]}))
     seal(out)
 

@@ -7,10 +7,13 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import venv
 from contextlib import closing
 from pathlib import Path
 
-from tools import bundle, install
+from tools import bundle
+from tools.installer import paths, releases, upgrades
+from tools.installer.command import install
 
 _CHANGES = {
     "open",
@@ -35,45 +38,48 @@ class Board:
         self.running = None
         self.settings, self.commands = {}, []  # beyond the store's path; the words of all that has been run
         self._on_disk, self._flushed = {}, set()
-        for name, path in list(vars(install).items()):
+        for name, path in list(vars(paths).items()):
             if isinstance(path, Path):
-                monkeypatch.setattr(install, name, self._inside(path))
-        files = {name: self._inside(path) for name, path in install.BOARD_FILES.items()}
-        monkeypatch.setattr(install, "BOARD_FILES", files)
-        monkeypatch.setattr(install, "BUNDLE", self.stick)
+                monkeypatch.setattr(paths, name, self._inside(path))
+        files = {name: self._inside(path) for name, path in paths.BOARD_FILES.items()}
+        monkeypatch.setattr(paths, "BOARD_FILES", files)
+        monkeypatch.setattr(paths, "BUNDLE", self.stick)
         monkeypatch.setattr(subprocess, "run", self._run)
-        monkeypatch.setattr(install.venv, "create", _make_environment)
+        monkeypatch.setattr(venv, "create", _make_environment)
         monkeypatch.setattr(os, "sync", self._sync)
         monkeypatch.setattr(os, "fsync", lambda file: self._flush(Path(file.name)))
-        self.store = install.STATE / "facelatch.db"
-        for path in (install.STATE, install.COMMAND.parent, install.CONFIG.parent):
+        self.store = paths.STATE / "facelatch.db"
+        for path in (paths.STATE, paths.COMMAND.parent, paths.CONFIG.parent):
             path.mkdir(parents=True)
-        install.CONFIG.write_text("the site's")
+        paths.CONFIG.write_text("the site's")
 
     def install(self, version, more=(), without=()):
         """Every file of one version differs from another's, and each has one unit of its own."""
         shutil.rmtree(self.stick, ignore_errors=True)
         wheels = (f"wheels/{name}-{version}-any.whl" for name in ("pip", "facelatch"))
         units = ("systemd/facelatch.service", f"systemd/facelatch-{version}.timer", "systemd/hardening.conf")
-        for name in {"install.py", *wheels, *units, *install.BOARD_FILES, *more} - set(without):
+        for name in {"install.py", "installer/command.py", *wheels, *units, *paths.BOARD_FILES, *more} - set(
+            without
+        ):
             (self.stick / name).parent.mkdir(parents=True, exist_ok=True)
             (self.stick / name).write_text(f"{name} of {version}")
         target = {"arch": platform.machine(), "python": "{}.{}".format(*sys.version_info)}
         (self.stick / "target.json").write_text(json.dumps(target))
         bundle.seal(self.stick)
-        install.recover()
-        install.install(None, None, [], wait_s=1)
+        upgrades.recover()
+        install(None, None, [], wait_s=1)
 
     def boot(self):
         """As systemd would."""
         self.running = None
-        if (install.UNITS / "multi-user.target.wants" / install.RECOVERY.name).exists():
-            unit = dict(line.split("=") for line in install.RECOVERY.read_text().splitlines() if "=" in line)
+        if (paths.UNITS / "multi-user.target.wants" / paths.RECOVERY.name).exists():
+            unit = dict(line.split("=") for line in paths.RECOVERY.read_text().splitlines() if "=" in line)
             if Path(unit["ConditionPathExists"]).exists():
                 python, _, script, _ = map(Path, unit["ExecStart"].split())
                 assert python.read_text()
                 assert script.read_text()
-                install.recover()
+                assert (script.parent / "installer/command.py").read_text()
+                upgrades.recover()
         if not self.running:
             self._start()
 
@@ -167,7 +173,7 @@ class Board:
 
     def _start(self):
         """Version 2 migrates the store. Version 3 migrates it, spoils it, and is never ready."""
-        self.running = version = install.current_release().name.split("-")[0]
+        self.running = version = releases.current_release().name.split("-")[0]
         if version != "1" and "migrated" not in self.rows():
             self.add_row("migrated")
         if version == "3":
@@ -184,9 +190,9 @@ class Board:
             case ["systemctl", "stop", *_]:
                 self.running = None
             case ["systemctl", "enable", unit]:
-                (link := install.UNITS / "multi-user.target.wants" / unit).parent.mkdir(exist_ok=True)
+                (link := paths.UNITS / "multi-user.target.wants" / unit).parent.mkdir(exist_ok=True)
                 if not link.is_symlink():
-                    link.symlink_to(install.UNITS / unit)
+                    link.symlink_to(paths.UNITS / unit)
             case ["python", "pip", *_]:
                 command[0].with_name("facelatch").write_text(f"the program in {command[0].parent}")
             case ["facelatch", _, "config", "show"]:

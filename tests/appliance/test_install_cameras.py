@@ -1,9 +1,14 @@
 """The cameras' part of the bundle and the installer, on a board in a temporary folder."""
 
+import ctypes.util
+
 import pytest
 
 from tests.appliance.pretend_board import Board
-from tools import bundle, install
+from tools import bundle
+from tools.installer import command, paths, releases
+from tools.installer.command import install
+from tools.installer.system import Refused
 
 DRIVER = ("wheels/pyrealsense2-2-any.whl", "libusb/libusb-1.0-0.deb")
 RULE = "firmware-config/72-facelatch-camera.rules"
@@ -12,7 +17,7 @@ ENABLE = ["systemctl", "enable", "facelatch-camera"]
 
 @pytest.fixture
 def board(tmp_path, monkeypatch):
-    monkeypatch.setattr(install.ctypes.util, "find_library", lambda _: None)
+    monkeypatch.setattr(ctypes.util, "find_library", lambda _: None)
     board = Board(tmp_path, monkeypatch)
     board.add_row("Ada")
     return board
@@ -31,10 +36,10 @@ def test_a_door_with_a_camera_is_installed_upgraded_and_removed(board):
     assert any("try-restart" in words and "facelatch-camera.servic[e]" in words for words in board.commands)
     assert ENABLE not in board.commands
 
-    install.CAMERA_CACHE.mkdir(parents=True)
-    install.uninstall(purge=False)
-    assert not install.CAMERA_CACHE.exists()
-    assert not install.BOARD_FILES[RULE].exists()
+    paths.CAMERA_CACHE.mkdir(parents=True)
+    command.uninstall(purge=False)
+    assert not paths.CAMERA_CACHE.exists()
+    assert not paths.BOARD_FILES[RULE].exists()
 
 
 def test_a_door_with_no_camera_gets_no_camera_service(board):
@@ -46,25 +51,25 @@ def test_a_door_with_no_camera_gets_no_camera_service(board):
 def test_an_upgrade_without_the_driver_leaves_the_door_as_it_was(board):
     board.settings = {"cameras.first": {"kind": "d415"}}
     board.install("1", DRIVER)
-    with pytest.raises(install.Refused, match="--realsense"):
+    with pytest.raises(Refused, match="--realsense"):
         board.install("2")
-    assert (board.running, list(install.RELEASES.iterdir())) == ("1", [install.current_release()])
+    assert (board.running, list(paths.RELEASES.iterdir())) == ("1", [releases.current_release()])
 
 
 def test_a_cameras_profile_without_the_driver_makes_no_site(board):
     board.install("1")
-    install.CONFIG.unlink()
+    paths.CONFIG.unlink()
     board.commands.clear()
-    with pytest.raises(install.Refused, match="--realsense"):
-        install.install("none", None, ["camera-d415"], wait_s=1)
+    with pytest.raises(Refused, match="--realsense"):
+        install("none", None, ["camera-d415"], wait_s=1)
     assert board.commands == []
 
 
 def test_a_release_from_before_the_cameras_can_be_put_back(board):
     board.install("1", without=[RULE])
-    with pytest.raises(install.Refused, match="did not become ready"):
+    with pytest.raises(Refused, match="did not become ready"):
         board.install("3")
-    assert (board.running, install.BOARD_FILES[RULE].exists()) == ("1", False)
+    assert (board.running, paths.BOARD_FILES[RULE].exists()) == ("1", False)
 
 
 def test_arm_needs_a_wheel_of_its_own_for_the_boards_python(tmp_path):

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.appliance.pretend_board import Board
-from tools import install
+from tools.installer import paths, releases, upgrades
+from tools.installer.system import Refused
 
 PEOPLE = ["Ada", "Bea"]
 
@@ -22,7 +23,7 @@ def board(tmp_path, monkeypatch):
 
 
 def fail_to_upgrade(board):
-    with pytest.raises(install.Refused, match="did not become ready"):
+    with pytest.raises(Refused, match="did not become ready"):
         board.install("3")
 
 
@@ -34,14 +35,14 @@ def version_after_boot(board, state):
 
 def whole_version(board):
     """The version that runs. All of the board must be of that version, and no copy of the store may stay."""
-    version, release = board.running, install.current_release()
+    version, release = board.running, releases.current_release()
     assert board.rows() == PEOPLE + ["migrated"] * (version == "2")
     assert board.store.with_suffix(".frames").read_text() == "frames"
-    assert install.COMMAND.read_text() == f"the program in {release / 'bin'}"
-    for place in (*install.BOARD_FILES.values(), *install.board_files(release)):
+    assert paths.COMMAND.read_text() == f"the program in {release / 'bin'}"
+    for place in (*paths.BOARD_FILES.values(), *releases.board_files(release)):
         assert place.read_text().endswith(f" of {version}")
-    assert [unit.name for unit in install.UNITS.glob("facelatch*.timer")] == [f"facelatch-{version}.timer"]
-    assert not [*install.STATE.glob("before-*"), *filter(Path.exists, [install.UPGRADE, install.TRIAL])]
+    assert [unit.name for unit in paths.UNITS.glob("facelatch*.timer")] == [f"facelatch-{version}.timer"]
+    assert not [*paths.STATE.glob("before-*"), *filter(Path.exists, [paths.UPGRADE, paths.TRIAL])]
     return version
 
 
@@ -69,19 +70,19 @@ def test_the_recovery_can_be_cut_too(board):
 
 
 def test_no_client_can_reach_a_daemon_whose_changes_may_be_undone(board, monkeypatch):
-    starts, start = [], install.start
+    starts, start = [], upgrades.start
 
     def watched(wait_s):
-        starts.append((install.TRIAL.exists(), install.UPGRADE.exists()))
+        starts.append((paths.TRIAL.exists(), paths.UPGRADE.exists()))
         start(wait_s)
 
-    monkeypatch.setattr(install, "start", watched)
+    monkeypatch.setattr(upgrades, "start", watched)
     board.install("2")
     assert starts == [(True, True), (False, False)]
 
 
 def test_compiled_code_that_a_cut_left_empty_is_dropped(board):
-    (folder := install.CACHE / "numba/face").mkdir(parents=True)
+    (folder := paths.CACHE / "numba/face").mkdir(parents=True)
     (folder / "cut.nbi").touch()
     (folder / "whole.nbi").write_text("code")
     board.install("2")

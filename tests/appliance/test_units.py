@@ -10,7 +10,7 @@ import pytest
 
 from appliance.config.loading import load_config
 from tests.site import facelatch
-from tools import install
+from tools.installer import paths
 
 ROOT = Path(__file__).parents[2]
 SERVICES = sorted(path.name for path in ROOT.glob("systemd/*.service"))
@@ -61,9 +61,9 @@ def test_the_cameras_user_gets_video_devices_alone_and_none_of_the_daemons_files
     assert "modprobe@uvcvideo.service" in set(setting("Wants", unit)) & set(setting("After", unit))
     assert f'OWNER="{user}"' in rule
     assert f"m {user} facelatch\n" in (ROOT / "systemd/sysusers.conf").read_text()
-    assert setting("ReadWritePaths", unit) == [str(install.CAMERA_CACHE)]
+    assert setting("ReadWritePaths", unit) == [str(paths.CAMERA_CACHE)]
     assert re.search(
-        rf"(?m)^d {install.CAMERA_CACHE} +0700 {user} ", (ROOT / "systemd/tmpfiles.conf").read_text()
+        rf"(?m)^d {paths.CAMERA_CACHE} +0700 {user} ", (ROOT / "systemd/tmpfiles.conf").read_text()
     )
 
 
@@ -122,7 +122,7 @@ def test_the_stop_hook_locks_even_if_the_config_was_broken_after_the_start(make_
     link, target = re.search(
         r"(?m)^L\+ (\S+) .* (\S+)$", (ROOT / "systemd/tmpfiles.conf").read_text()
     ).groups()
-    assert Path(link).parent == install.CONFIG.parent
+    assert Path(link).parent == paths.CONFIG.parent
     assert str(Path(target).parent) in setting("ReadWritePaths")
     site.config_path.with_name(Path(link).name).symlink_to(copy := tmp_path / Path(target).name)
     site.start_with_worker_stopped().stop()

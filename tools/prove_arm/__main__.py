@@ -13,7 +13,8 @@ import numpy as np
 from appliance.scan.files import write_ply
 from appliance.sim.heads import head
 from appliance.sim.scanner import scan_head
-from tools import bundle, install
+from tools import bundle
+from tools.installer import paths
 from tools.prove_arm.emulated import Emulated
 from tools.prove_arm.visits import SCANS
 
@@ -21,10 +22,13 @@ PEOPLE, STRANGERS, VISITS = 15, 5, 2
 MOST_DIFFERENCE = 0.5  # between two scores, of which 5 points change the risk tenfold
 _TEST_TOOLS = ("pytest", "pytest-timeout", "pytest-xdist", "hypothesis", "trimesh")
 _NEEDS_PYGEODESIC = "test_geodesics_on_a_face_agree_with_an_exact_solver"  # which has no wheel for Arm
-_RELEASE = install.RELEASES / "emulated"
+_RELEASE = paths.RELEASES / "emulated"
 _PYTHON = _RELEASE / "bin/python"
 # The installer's own steps, as far as they need no systemd.
-_INSTALL = f"import install as i; i.build(i.Path('{_RELEASE}'), i.check_bundle(i.BUNDLE))"
+_INSTALL = f"""
+from installer import contents, paths, releases
+releases.build(paths.RELEASES / "{_RELEASE.name}", contents.check_bundle(paths.BUNDLE))
+"""
 
 
 @click.command()

@@ -213,6 +213,7 @@ def a_broken_upgrade_leaves_the_old_release_running(door: Door) -> None:
     before = door.guest.run(state)
     door.guest.run("python3 /mnt/broken/install.py --wait 60", status=1)
     door.guest.run("journalctl -u facelatch | grep spoilt; systemctl is-active facelatch")
+    door.guest.run("mosquitto_pub -h 127.0.0.1 -t trial -n; journalctl -o cat -u facelatch | grep -x offline")
     require(door.guest.run(state) == before, "the files are not as they were")
     door.opens()
 

@@ -15,7 +15,8 @@ from appliance.scan.files import write_ply
 from appliance.sim.heads import head
 from appliance.sim.scanner import scan_head
 from appliance.sim.walks import Walk, film
-from tools import bundle, install
+from tools import bundle
+from tools.installer import contents, paths
 
 NAME = "Zenobia Quartermain"
 SCANS_OF_HER = 24  # the door refuses a frame that it has seen
@@ -23,7 +24,8 @@ _UNIT_ENDINGS = {
     "next": "# the next release\n",
     # It passes every trial. Then, like a migration gone wrong, it spoils the store and is never ready.
     "broken": "[Service]\nExecStart=\n"
-    f"ExecStart=/bin/sh -c 'echo spoilt >{install.STATE}/facelatch.db; echo spoilt; exec sleep infinity'\n",
+    f"ExecStart=/bin/sh -c 'echo spoilt >{paths.STATE}/facelatch.db; echo spoilt; "
+    "timeout 10 mosquitto_pub -h 127.0.0.1 -t trial -n && echo online || echo offline; sleep infinity'\n",
 }
 
 
@@ -53,7 +55,7 @@ def _precompile(stick: Path) -> None:
             room = compiled.name.rpartition("_")[0]
             (source,) = (bundle.ROOT / "appliance").rglob(room)
             for name in ("first", *_UNIT_ENDINGS):
-                release = install.RELEASES / install.release_name(stick / name)
+                release = paths.RELEASES / contents.release_name(stick / name)
                 digest = hashlib.sha1(
                     bytes(release / "lib/python3.11/site-packages" / source.relative_to(bundle.ROOT))
                 )
