@@ -58,7 +58,7 @@ def back_up(config_path: Path, target: Path, *, rolling: bool = False) -> Made:
             raise SetupError(
                 f"backup.key in {config.store.keys} has changed: no secret would open the backup"
             )
-        damage, day = store.people.check_all(), int(store.clock.age_s() // 86_400)
+        damage, day = store.people.check_all(), store.clock.age_days()
         about = About(
             store.clock.now(), store.people.count(), config.store.lockdown_mark.exists(), known_migrations()
         )

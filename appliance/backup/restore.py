@@ -1,6 +1,7 @@
 """Bringing a site back from a backup. All of it is made ready beside the old files before any is replaced."""
 
 import os
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -73,11 +74,11 @@ class Restoration:
             _delete(staged)
             stack.callback(_delete, staged)
             self._unpack(staged)
-            carried, config_text = self._carry_over(staged, old, by)
+            carried, config_text, day = self._carry_over(staged, old, by)
             if self.about.lockdown or old.store.lockdown_mark.exists():
                 set_mark(store.lockdown_mark, present=True)
             set_mark(store.review_mark, present=True)
-            return Restored(self._swap_in(staged, config_text), carried)
+            return Restored(self._swap_in(staged, config_text, day), carried)
 
     def _unpack(self, staged: StoreConfig) -> None:
         staged.path.parent.mkdir(mode=0o750, parents=True, exist_ok=True)
@@ -88,8 +89,8 @@ class Restoration:
         with self._contents.open("store") as entry, whole_file(staged.path) as file:
             shutil.copyfileobj(entry, file)
 
-    def _carry_over(self, staged: StoreConfig, old: Config, by: str) -> tuple[list[str] | None, str]:
-        """Returns what was carried over, and the config's text."""
+    def _carry_over(self, staged: StoreConfig, old: Config, by: str) -> tuple[list[str] | None, str, int]:
+        """Returns what was carried over, the config's text, and the site's age in days."""
         config_text, old_keys, keys = (
             self._contents.read(FILE_NAME).decode(),
             Keys(old.store.keys),
@@ -107,6 +108,7 @@ class Restoration:
                 restored.log.add(EventKind.RESTORED, detail=f"from {self.about.made:%F %T %Z}", by=by)
                 carried = carry_over.CarryOver(restored, since, by).apply() if since else None
             restored.erase_deleted()
+            day = restored.clock.age_days()
         if current or _have_one_store_key(old_keys, keys):
             revoked = carry_over.revoke_again(keys, old_keys, is_newer=since is None or since.is_continuation)
             stricter: dict[str, object] = {}
@@ -116,11 +118,11 @@ class Restoration:
             carried = (
                 None if carried is None else [*carried, *revoked, *(f"the setting {key}" for key in stricter)]
             )
-        return carried, config_text
+        return carried, config_text, day
 
-    def _swap_in(self, staged: StoreConfig, config_text: str) -> list[Path]:
+    def _swap_in(self, staged: StoreConfig, config_text: str, day: int) -> list[Path]:
         """Move the new files into place. The old config and store go last, so that a retry finds them."""
-        store, suffix, aside = self.config.store, f"before-{datetime.now(UTC):{STAMP}}", []
+        store, suffix, aside = self.config.store, f"before-{datetime.now(UTC):{STAMP}}-day{day}", []
 
         def set_aside(path: Path, move: Callable[[Path, Path], None]) -> None:
             if path.exists():
@@ -160,6 +162,15 @@ def restoration(path: Path, secret: str, folder: Path) -> Iterator[Restoration]:
             plan = Restoration(about, folder / FILE_NAME, config, contents)
             _require_no_other_site(plan)
             yield plan
+
+
+def delete_replaced_stores(config: Config, today: int) -> None:
+    """A store that a restore has set aside holds faces, so it expires as a backup does."""
+    store = config.store.path
+    for path in store.parent.iterdir():
+        parts = re.fullmatch(rf"{re.escape(store.name)}(?:-wal|-shm)?\.before-\w+-day(\d+)\+*", path.name)
+        if parts and int(parts[1]) < today - config.backup.keep_days:
+            path.unlink()
 
 
 def _require_no_other_site(plan: Restoration) -> None:

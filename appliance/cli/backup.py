@@ -73,6 +73,7 @@ def restore(path: Path, folder: Path, secret: str, yes: bool, as_json: bool) -> 
     lines = [
         f"Restored {config} as of {made}.",
         *(f"Set aside, to delete when sure: {each}" for each in aside),
+        *([f"The daemon deletes the old store after {plan.config.backup.keep_days} days."] if aside else []),
         *(f"Carried over: {each}" for each in done.carried_over or ()),
         *(["No later change could be carried over. Repeat them."] if done.carried_over is None else []),
         "Start the daemon, check who may enter, and run `facelatch reviewed`.",

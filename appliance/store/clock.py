@@ -44,6 +44,9 @@ class Clock:
     def age_s(self) -> float:
         return self._age_at_boot_s + _uptime_s()
 
+    def age_days(self) -> int:
+        return int(self.age_s() // 86_400)
+
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
         before = self._record

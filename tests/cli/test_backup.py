@@ -5,6 +5,7 @@ import sqlite3
 import time
 from contextlib import closing
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ from appliance.backup.restore import restoration
 from appliance.store.clock import ClockRecord
 from appliance.store.database import open_store
 from appliance.store.schema import known_migrations
-from tests.site import ADA, STRANGER, facelatch, has_trace
+from tests.site import ADA, STRANGER, facelatch, has_trace, wait_until
 
 
 def back_up(site, target):
@@ -122,6 +123,23 @@ def test_restore_shows_the_date_asks_first_and_sets_the_old_site_aside(idle, tmp
     }
     assert next(folder.glob("facelatch.db.before-*")).read_bytes() == old
     assert idle.run("log", "--verify").exit_code == 0
+
+
+def test_a_replaced_store_expires_as_a_backup_does(idle, tmp_path):
+    folder = idle.config_path.parent
+
+    def restore_on(day):
+        with open_store(idle.config) as store:
+            store.clock._document.put(ClockRecord(datetime.now(UTC), age_s=(day + 0.5) * 86_400))
+        aside = restore(tmp_path / "b", folder, idle.secret, "--yes", "--json").records[0]["set_aside"]
+        return {Path(each).name for each in aside}
+
+    (folder / "facelatch.db.before-20200101T000000Z").touch()
+    old, _, _ = restore_on(69), restore_on(70), restore_on(100)
+    kept = {name for name in files(folder) if ".before-" in name} - {name for name in old if ".db" in name}
+    assert len([name for name in kept if name.startswith("facelatch.db.")]) == 3
+    idle.start()
+    wait_until(lambda: {name for name in files(folder) if ".before-" in name} == kept)
 
 
 def test_a_backup_that_cannot_be_used_changes_nothing(idle, tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from appliance.access.identity import plain_text
 from appliance.access.records import EventKind
+from appliance.backup.restore import delete_replaced_stores
 from appliance.config.schema import Config
 from appliance.daemon.operator.people_changes import PeopleChanges
 from appliance.daemon.settings import Settings
@@ -36,7 +37,7 @@ T = TypeVar("T")
 
 
 async def keep_tidy(settings: Settings, store_thread: StoreThread, shared: SharedChanges) -> None:
-    """Each minute: erase whoever is due, and save the site's age."""
+    """Each minute: erase whoever is due, save the site's age, and delete replaced stores that are old."""
 
     async def do(work: Callable[[Retention], T]) -> T:
         return await store_thread.do(lambda store: work(Retention(store, settings.config)))
@@ -66,6 +67,10 @@ async def keep_tidy(settings: Settings, store_thread: StoreThread, shared: Share
             while not settings.fault and await erase_some():
                 pass
             await store_thread.do(lambda store: store.clock.save_if_stale())
+        with suppress(Refusal, OSError):
+            if not settings.fault:
+                today = await store_thread.do(lambda store: store.clock.age_days())
+                await asyncio.to_thread(delete_replaced_stores, settings.config, today)
         await asyncio.sleep(_ROUND_S)
 
 
