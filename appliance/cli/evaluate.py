@@ -7,7 +7,6 @@ import multiprocessing
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from multiprocessing.sharedctypes import SynchronizedArray
@@ -21,12 +20,11 @@ from rich.markup import escape
 from rich.progress import track
 from rich.table import Table
 
-from appliance.access.entry.attempt import risk_per_frame
+from appliance.access.entry.attempt import DEFAULT_RISK
 from appliance.cli.files import OutputFile
 from appliance.cli.output import Exit, json_option, show, warn
 from appliance.cli.scans import units_option
-from appliance.config.schema import AttemptConfig, DoorConfig
-from appliance.errors import SetupError
+from appliance.errors import failing_to
 from appliance.evaluation import plots
 from appliance.evaluation.dataset import Dataset, read_dataset
 from appliance.evaluation.rates import Rate
@@ -41,21 +39,11 @@ from appliance.scan.units import Unit
 from appliance.scan_files import load_scan
 from appliance.spreadsheet_cells import as_cell
 
-DEFAULT_RISK = risk_per_frame(DoorConfig().risk, AttemptConfig().max_scored)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise SetupError(f"cannot write {click.format_filename(path)}: {error.strerror}") from error
-
 
 def _output(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
     """Check that the file can be written now, and not after an hour's work."""
     if path and not ctx.resilient_parsing and not os.path.lexists(path):
-        with _writing(path):
+        with failing_to(f"write {click.format_filename(path)}"):
             path.touch()
             path.unlink()
     return path
@@ -120,11 +108,11 @@ def evaluate(
     show(record, _table(record, {"all probes": overall} | record["kinds"]), as_json=as_json)
 
     if csv_path:
-        with _writing(csv_path):
+        with failing_to(f"write {click.format_filename(csv_path)}"):
             _write_scores(dataset, trials, csv_path)
     if png:
         title = f"Method: {method}. People: {len(dataset.enrolment):,}. Probes: {overall.probes:,}."
-        with _writing(png):
+        with failing_to(f"write {click.format_filename(png)}"):
             plots.draw(_curves(trials, method, kinds), title).savefig(png, format="png")
     raise SystemExit(Exit.WRONG_CALL if any(p.reason is Reason.BAD_SCAN for p in problems) else Exit.DONE)
 

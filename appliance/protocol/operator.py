@@ -26,6 +26,7 @@ from appliance.scan.units import Unit
 
 _ENROL_TIMEOUT_S = 300.0  # an enrolment waits for a worker that is still starting
 _FOLLOW_S = 0.25
+_PASSING_FAULTS = (Reason.STORE_FAULT, Reason.BUSY)
 _DOORS_AT_ONCE = 32
 _ALL, _NO_TERMS = EventFilter(), Terms()
 
@@ -206,18 +207,12 @@ class Operator:
                 return
         while True:
             try:
-                for page in self._pages(messages.ReadLog(only, start)):
+                for page in self._pages(messages.ReadLog(only, start), follow):
                     yield from page.events
                     start = page.reached
-                    if not (page.more or follow):
-                        return
-                    if not page.more:
-                        time.sleep(_FOLLOW_S)
+                return
             except (Unreachable, RequestRefused) as error:
-                is_passing = isinstance(error, Unreachable) or error.reason in (
-                    Reason.STORE_FAULT,
-                    Reason.BUSY,
-                )
+                is_passing = isinstance(error, Unreachable) or error.reason in _PASSING_FAULTS
                 if not (follow and is_passing) or start is None:
                     raise
                 time.sleep(_FOLLOW_S)
@@ -233,12 +228,7 @@ class Operator:
         return self._events(messages.ReadLog(only, after, most=most))
 
     def count_events(self, only: EventFilter = _ALL, after: int | None = None) -> int:
-        count = 0
-        for page in self._pages(messages.ReadLog(only, after, count_only=True)):
-            count += page.count
-            if not page.more:
-                break
-        return count
+        return sum(page.count for page in self._pages(messages.ReadLog(only, after, count_only=True)))
 
     def ask(
         self,
@@ -252,20 +242,18 @@ class Operator:
             return connection.receive(expected)
 
     def _events(self, request: messages.ReadLog) -> Iterator[Event]:
-        def each() -> Iterator[Event]:
-            for page in self._pages(request):
-                yield from page.events
-                if not page.more:
-                    return
+        return islice((event for page in self._pages(request) for event in page.events), request.most)
 
-        return islice(each(), request.most)
-
-    def _pages(self, request: messages.ReadLog) -> Iterator[messages.LogPage]:
+    def _pages(self, request: messages.ReadLog, follow: bool = False) -> Iterator[messages.LogPage]:
         with connect(self.socket_path, self.timeout_s) as connection:
             while True:
                 connection.send(replace(request, login=self.login))
                 yield (page := connection.receive(messages.LogPage))
                 request = replace(request, start=page.reached)
+                if not page.more:
+                    if not follow:
+                        return
+                    time.sleep(_FOLLOW_S)
 
 
 def _about(who: Who) -> dict[str, Any]:

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from appliance.access.entry.attempt import DEFAULT_RISK
 from appliance.access.entry.hints import Hint
 from appliance.camera.doorway import Doorway
 from appliance.camera.frames import Intrinsics
 from appliance.camera.lookout import Lookout
 from appliance.camera.playback import approaches, one_scan
 from appliance.camera.recording import Recording
-from appliance.cli.evaluate import DEFAULT_RISK
 from appliance.reasons import Reason, Refusal
 from appliance.recognition.face.find import find_face
 from appliance.recognition.recogniser import Recogniser

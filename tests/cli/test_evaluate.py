@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from appliance.cli.evaluate import DEFAULT_RISK
+from appliance.access.entry.attempt import DEFAULT_RISK
 from appliance.evaluation import plots
 from appliance.recognition.recogniser import Recogniser
 from appliance.scan.files import write_ply

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from appliance.cli.evaluate import DEFAULT_RISK
+from appliance.access.entry.attempt import DEFAULT_RISK
 from appliance.evaluation.trials import Method
 from appliance.recognition import learned
 from appliance.recognition.recogniser import Recogniser

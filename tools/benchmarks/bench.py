@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from appliance.cli.evaluate import DEFAULT_RISK, progress
+from appliance.access.entry.attempt import DEFAULT_RISK
+from appliance.cli.evaluate import progress
 from appliance.evaluation.dataset import Dataset, read_dataset
 from appliance.evaluation.summary import Summary, kinds_of, summarise
 from appliance.evaluation.trials import Method, run_trials

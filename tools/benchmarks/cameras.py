@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-from appliance.cli.evaluate import DEFAULT_RISK
+from appliance.access.entry.attempt import DEFAULT_RISK
 from appliance.evaluation.dataset import Dataset, read_dataset
 from appliance.evaluation.trials import compared
 from appliance.recognition.face.pose import moved

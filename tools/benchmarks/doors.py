@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.cli.evaluate import DEFAULT_RISK, progress
+from appliance.access.entry.attempt import DEFAULT_RISK
+from appliance.cli.evaluate import progress
 from appliance.evaluation.dataset import Dataset
 from appliance.evaluation.rates import Rate, share
 from appliance.evaluation.trials import compared, enrol_all

@@ -14,7 +14,7 @@ from appliance.access.changing_faces import (
     with_entry,
     with_margin,
 )
-from appliance.cli.evaluate import DEFAULT_RISK
+from appliance.access.entry.attempt import DEFAULT_RISK
 from appliance.reasons import Reason, Refusal
 from appliance.recognition.compiled import Floats
 from appliance.recognition.recogniser import Recogniser

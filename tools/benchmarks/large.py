@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from appliance.cli.evaluate import DEFAULT_RISK, progress
+from appliance.access.entry.attempt import DEFAULT_RISK
+from appliance.cli.evaluate import progress
 from appliance.evaluation.rates import share
 from appliance.evaluation.trials import NOBODY, enrol_all
 from appliance.recognition.recogniser import Recogniser

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from appliance.access.entry.attempt import risk_per_frame
-from appliance.config.schema import AttemptConfig, DoorConfig
+from appliance.access.entry.attempt import DEFAULT_RISK
 from appliance.recognition.compiled import Floats
 from appliance.recognition.match.calibration import Calibration
 from appliance.recognition.match.matcher import Fusion, Matcher
@@ -15,8 +14,7 @@ from tools.training.doors import CROWD_PEOPLE, DOOR_PEOPLE, Trials
 from tools.training.regression import logistic
 
 TAIL_SHARE = 0.015  # of the strangers' best scores, from which rarer ones are extrapolated
-RISK = risk_per_frame(DoorConfig().risk, AttemptConfig().max_scored)
-FOREIGN_RISK = 10 * RISK  # the foreign populations are made to be harder than any that is known
+FOREIGN_RISK = 10 * DEFAULT_RISK  # the foreign populations are made to be harder than any that is known
 LEAST_PER_DECADE = 5.0  # so that one site's bad luck at the small doors cannot flatten the line
 # On simulated scans the papers add little to the regions. They keep a say, for the faults of real ones.
 LEAST_WEIGHTS = (1.0, 0.5)
@@ -39,18 +37,19 @@ def calibrate(matcher: Matcher, groups: list[Trials]) -> Matcher:
     # The threshold's line goes through the worst site at each size of door.
     at_doors = max(
         _passed_with(
-            FOREIGN_RISK if group.site.foreign else RISK, *_tail(_best_scores(matcher, group.strangers))
+            FOREIGN_RISK if group.site.foreign else DEFAULT_RISK,
+            *_tail(_best_scores(matcher, group.strangers)),
         )
         for group in groups
     )
     # Too few come to the crowd's door for each site to show how its own tail falls off, so they share that.
     tails = [_tail(_best_scores(matcher, group.in_the_crowd)) for group in groups if group.in_the_crowd]
     in_the_crowd = _passed_with(
-        RISK, max(start for start, _ in tails), np.concatenate([over for _, over in tails])
+        DEFAULT_RISK, max(start for start, _ in tails), np.concatenate([over for _, over in tails])
     )
     per_decade = (in_the_crowd - at_doors) / np.log10(CROWD_PEOPLE / DOOR_PEOPLE)
     per_decade = max(per_decade, LEAST_PER_DECADE)
-    intercept = at_doors + per_decade * np.log10(RISK / DOOR_PEOPLE)
+    intercept = at_doors + per_decade * np.log10(DEFAULT_RISK / DOOR_PEOPLE)
     return replace(matcher, calibration=Calibration(np.array(intercept), np.array(per_decade)))
 
 

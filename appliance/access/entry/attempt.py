@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from appliance.access.rules import Claim
+from appliance.config.schema import AttemptConfig, DoorConfig
 from appliance.reasons import Reason
 from appliance.recognition.verdict import Verdict
 
@@ -69,6 +70,9 @@ class Attempt:
         return replace(self, tries_left=tries_left, outcome=verdict, over=not may_go_on)
 
 
-def risk_per_frame(risk: float, max_scored: int) -> float:
-    """Split `risk` evenly among the tries. The total holds however the frames are correlated."""
-    return risk / max_scored
+def risk_per_frame(door: DoorConfig, attempt: AttemptConfig) -> float:
+    """The door's risk, split evenly among the tries. The total holds however the frames are correlated."""
+    return door.risk / attempt.max_scored
+
+
+DEFAULT_RISK = risk_per_frame(DoorConfig(), AttemptConfig())

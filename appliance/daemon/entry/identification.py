@@ -78,7 +78,7 @@ class Identification:
         require_fresh(work.fresh_until_s, self._clock())
         if work.is_first_try and not person:
             self._tries.require_no_wait(None)
-        risk = risk_per_frame(config.door.risk, config.attempt.max_scored)
+        risk = risk_per_frame(config.door, config.attempt)
         job = Recognise(risk, claimed, config.scanner.zone, work.or_anyone)
         async with self._worker.turn(wait_s=work.fresh_until_s - self._clock()) as process:
             verdict = await process.do(job, config.worker.deadline_s, [scan])

@@ -56,7 +56,7 @@ class Learner:
 
     async def _learn(self, person_id: int, scan: RawScan) -> None:
         config = self._settings.config
-        risk = risk_per_frame(config.door.risk, config.attempt.max_scored)
+        risk = risk_per_frame(config.door, config.attempt)
         face = await self._store_thread.do(lambda store: store.people.face(person_id))
         if not face or face.matcher != self._worker.matcher:
             return

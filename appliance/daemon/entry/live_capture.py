@@ -9,13 +9,12 @@ from typing import TypeVar
 from appliance.access.entry.attempt import risk_per_frame
 from appliance.access.entry.events import CaptureAnswered, OfferToCapture
 from appliance.daemon.settings import Settings
-from appliance.daemon.worker.jobs import Appraise, FindUnit, Job, Recognise, Vet
-from appliance.daemon.worker.manager import WAIT_AT_START_S, Worker
+from appliance.daemon.worker.jobs import Appraise, Job, Recognise, Vet
+from appliance.daemon.worker.manager import Worker
 from appliance.protocol.messages import SCANS_IN_A_TURN, CaptureScans, Frame, Portraits
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Reason, Refusal
-from appliance.recognition.verdict import ANYWHERE, Portrait
-from appliance.scan.units import Unit
+from appliance.recognition.verdict import Portrait
 
 _APART_S = 0.7  # least time between scans: closer frames have the same errors, and add little
 _DONE_SHOWN_S = 2.0
@@ -91,13 +90,6 @@ class LiveCapture:
             raise running.refusal
         return Portraits([each.portrait for each in running.taken], running.missing)
 
-    async def appraise(self, scan: RawScan, owner: int | None = None) -> Portraits:
-        return Portraits([await self._do(Appraise(ANYWHERE, owner), [scan], WAIT_AT_START_S)])
-
-    async def unit_of(self, scan: RawScan) -> Unit:
-        async with self._worker.turn(WAIT_AT_START_S) as process:  # it may look for a face in each unit
-            return await process.do(FindUnit(), self._settings.config.worker.deadline_s * len(Unit), [scan])
-
     def claims(self, captured_s: float) -> bool:
         """Whether a frame belongs to a capture. That includes one taken during it that arrives later."""
         return self._running is not None or -math.inf < captured_s <= self._ended_s
@@ -165,9 +157,9 @@ class LiveCapture:
 
     def _risk(self) -> float:
         config = self._settings.config
-        return risk_per_frame(config.door.risk, config.attempt.max_scored)
+        return risk_per_frame(config.door, config.attempt)
 
-    async def _do(self, job: Job[T], scans: Sequence[RawScan] = (), wait_s: float | None = None) -> T:
+    async def _do(self, job: Job[T], scans: Sequence[RawScan] = ()) -> T:
         config = self._settings.config
-        async with self._worker.turn(wait_s or config.attempt.max_age_s) as process:
+        async with self._worker.turn(config.attempt.max_age_s) as process:
             return await process.do(job, config.worker.deadline_s, scans)

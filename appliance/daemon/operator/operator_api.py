@@ -120,9 +120,9 @@ class OperatorApi:
             case messages.CaptureScans():
                 return await self._live_capture.capture(order, await self._owner(order.of))
             case messages.AppraiseScan():
-                return await self._live_capture.appraise(scans[0], await self._owner(order.of))
+                return await self._people_api.appraise(scans[0], await self._owner(order.of))
             case messages.WorkOutUnit():
-                return messages.UnitFound(await self._live_capture.unit_of(scans[0]))
+                return messages.UnitFound(await self._people_api.unit_of(scans[0]))
             case messages.ReadTimetable():
                 return await in_store(lambda store: messages.TimetableNow(store.timetable.get()))
             case messages.SetTimetable():

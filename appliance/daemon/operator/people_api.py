@@ -18,7 +18,7 @@ from appliance.daemon.operator.people_changes import PeopleChanges, Prepared, wh
 from appliance.daemon.settings import Settings
 from appliance.daemon.shared_changes import SharedChanges
 from appliance.daemon.store_thread import StoreThread
-from appliance.daemon.worker.jobs import Vet
+from appliance.daemon.worker.jobs import Appraise, FindUnit, Vet
 from appliance.daemon.worker.manager import WAIT_AT_START_S, Worker
 from appliance.protocol.messages import (
     Change,
@@ -27,12 +27,15 @@ from appliance.protocol.messages import (
     EnrolMode,
     ForgetEntries,
     PersonChange,
+    Portraits,
     Refused,
     Reply,
     Withdraw,
 )
 from appliance.protocol.wire import RawScan
 from appliance.reasons import Problems, Reason, Refusal
+from appliance.recognition.verdict import ANYWHERE
+from appliance.scan.units import Unit
 from appliance.store.database import Store
 
 _ERASE_WAIT_S = 5.0  # a backup that is being made holds up an erasure for a moment
@@ -40,7 +43,7 @@ _ERASE_WAIT_S = 5.0  # a backup that is being made holds up an erasure for a mom
 
 @dataclass(frozen=True)
 class PeopleApi:
-    """The handler of orders that change a person. Its methods raise `Refusal`."""
+    """The handler of orders that change a person, or check scans for one. Its methods raise `Refusal`."""
 
     _settings: Settings
     _store_thread: StoreThread
@@ -62,17 +65,26 @@ class PeopleApi:
             await self._finish_erasing()
         return reply
 
+    async def appraise(self, scan: RawScan, owner: int | None) -> Portraits:
+        """Check that a file's scan could be enrolled, and is of the `owner`, where one is given."""
+        async with self._worker.turn(WAIT_AT_START_S) as process:
+            deadline_s = self._settings.config.worker.deadline_s
+            return Portraits([await process.do(Appraise(ANYWHERE, owner), deadline_s, [scan])])
+
+    async def unit_of(self, scan: RawScan) -> Unit:
+        async with self._worker.turn(WAIT_AT_START_S) as process:  # it may look for a face in each unit
+            return await process.do(FindUnit(), self._settings.config.worker.deadline_s * len(Unit), [scan])
+
     async def _enrol(self, order: Enrol, scans: Sequence[RawScan], prepared: Prepared) -> tuple[Reply, bool]:
         config, count = self._settings.config, len(scans) + len(order.surfaces)
         trial, _ = await self._commit(structs.replace(order, dry_run=True, planned_scans=count), prepared)
         assert isinstance(trial, Enrolled)
         # From here on by id, since the name could go to someone else while the scans are checked.
         order = structs.replace(order, id=None if order.mode is EnrolMode.NEW else trial.person.id)
-        risk = risk_per_frame(config.door.risk, config.attempt.max_scored)
+        risk = risk_per_frame(config.door, config.attempt)
         job = Vet(risk, order.id, order.mode is EnrolMode.ADD, order.surfaces)
 
-        # Hold the worker until the commit, so two enrolments of one face cannot both pass the duplicate
-        # check.
+        # Hold the worker until the commit, or two enrolments of one face could both pass as new.
         async with self._worker.turn(WAIT_AT_START_S) as process:
             vetted = await process.do(job, config.worker.deadline_s * (count + 1), scans)
             if reason := vetted.refusal:

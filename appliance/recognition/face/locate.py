@@ -48,7 +48,7 @@ def locate(vertices: Floats, atlas: Atlas, effort: Effort) -> list[Located]:
     """Poses at the places that resemble a face, the likeliest first."""
     samples = thin(vertices)
     tips, directions = peaks(samples, effort.peaks)
-    sightings = []
+    candidates = []
     open_peaks, up, rolls = np.ones(len(tips), bool), np.array([0.0, 1, 0]), ANY_ROLL
     for i, (tip, direction) in enumerate(zip(tips, directions, strict=True)):
         if not open_peaks[i]:
@@ -60,13 +60,13 @@ def locate(vertices: Floats, atlas: Atlas, effort: Effort) -> list[Located]:
                 break
             odds = log_odds(look(samples, tip, poses[roll], atlas.stages[LOOK]), atlas.odds[LOOK])
             if odds > LEAST_ODDS:
-                sightings.append(Located(poses[roll], odds))
+                candidates.append(Located(poses[roll], odds))
             if odds > effort.enough_odds:
                 open_peaks &= np.linalg.norm(tips - tip, axis=1) > HEAD_MM
                 open_peaks &= directions @ poses[roll, 2, :3] > SAME_WAY
                 up, rolls = poses[roll, 1, :3], UPRIGHT
                 break
-    return sorted(sightings, key=lambda sighting: -sighting.odds)
+    return sorted(candidates, key=lambda candidate: -candidate.odds)
 
 
 @kernel

@@ -12,9 +12,8 @@ from appliance.recognition.face.symmetry import Plane
 
 # Bounds on each search, in mm along the profile. Unbounded, lips or hair would win.
 TIP_WITHIN, CAP, BASE_BETWEEN, BRIDGE_BETWEEN = 10.5, (-4, 16), (7, 30), (28, 64)
-CAP_DEPTH_MM = (
-    1.0  # the tip is the middle of a cap this deep: on a round nose, the very top wanders with the noise
-)
+# The tip is the middle of a cap this deep: on a round nose, the very top wanders with the noise.
+CAP_DEPTH_MM = 1.0
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Posed:
     """A candidate face after the full fit: its pose, its shape and its odds."""
 
     pose: Floats  # from the scan's axes to the face's frame
-    near: Scan  # the crop, still in the sighting's frame
+    near: Scan  # the crop, still in the rough pose's frame
     correction: Floats  # from that frame to the face's
     weights: Floats  # of the atlas's modes
     signs: Floats

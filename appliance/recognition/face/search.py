@@ -29,13 +29,13 @@ def faces_in(scan: Scan, atlas: Atlas, efforts: tuple[Effort, ...] = (QUICK, THO
     fits: list[Posed] = []
     for vertices, effort in _searches(scan.vertices, efforts):
         followed = 0
-        for sighting in locate(vertices, atlas, effort):
+        for candidate in locate(vertices, atlas, effort):
             sure = [fit for fit in fits if fit.odds > SURE_ODDS]
-            if followed == MOST_FITS or (sure and sighting.odds < RIVAL_ODDS):
+            if followed == MOST_FITS or (sure and candidate.odds < RIVAL_ODDS):
                 break
             settled = [fit for fit in sure if fit.odds > SETTLED_ODDS]
-            if _is_new(sighting.pose, settled) and _is_new(sighting.pose, sure, SAME_PLACE_MM):
-                fits.append(pose_at(scan, sighting.pose, atlas))
+            if _is_new(candidate.pose, settled) and _is_new(candidate.pose, sure, SAME_PLACE_MM):
+                fits.append(pose_at(scan, candidate.pose, atlas))
                 followed += 1
         if any(fit.odds > SETTLED_ODDS for fit in fits):
             break

@@ -12,9 +12,8 @@ from appliance.recognition.match import gaussians
 from appliance.recognition.match.noise import signs_of_noise
 
 _PRIOR_SHARE = 0.02  # a weak prior, for the dimensions that no visible region constrains
-_DOUBT = (
-    3.5  # neighbouring regions share their errors, so a hole costs this many times what its regions would
-)
+# Neighbouring regions share their errors, so a hole costs this many times what its regions would.
+_DOUBT = 3.5
 
 
 @dataclass(frozen=True)

@@ -46,8 +46,7 @@ def search(
         order[absent] = np.inf
     rows = np.argpartition(order, min(SHORTLIST, people) - 1)[: min(SHORTLIST, people)]
 
-    # To need only one pass, use the best candidate's enrolment noise for all. That is most often the probe's
-    # owner.
+    # To need only one pass, use the enrolment noise of the best candidate, who is most often the owner.
     templates = gallery.templates(rows)
     regions = probe.evidence.log_ratios(templates["face"], templates["noise_kinds"][order[rows].argmin()])
     # The second is left out of the census too, or an enrolled twin would count against a badge's holder.
