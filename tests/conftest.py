@@ -1,9 +1,14 @@
+import gc
 import os
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would go through all that the tests have imported
 
 
 @pytest.fixture(scope="session")
