@@ -185,7 +185,7 @@ def the_monitor_and_the_mqtt_bridge_report(door: Door) -> None:
     door.guest.run("facelatch config set mqtt.broker 127.0.0.1:1883")
     door.guest.run("systemctl enable --now facelatch-monitor facelatch-mqtt")
     door.guest.wait_for(f"{_FETCH.format('http://127.0.0.1:9466/metrics')} | grep -x 'facelatch_ready 1.0'")
-    door.guest.wait_for("mosquitto_sub -t 'facelatch/+/availability' -C 1 -W 5 | grep online")
+    door.guest.wait_for("mosquitto_sub -h 127.0.0.1 -t 'facelatch/+/availability' -C 1 -W 5 | grep online")
 
 
 def a_second_door_learns_of_people_through_the_brokers_unit(door: Door) -> None:
@@ -200,6 +200,7 @@ def a_second_door_learns_of_people_through_the_brokers_unit(door: Door) -> None:
     door.guest.wait_for(f"{lab} people | grep '{NAME}'")
     door.opens()
     door.guest.run("systemctl stop lab; facelatch site revoke lab; rm -r /var/tmp/lab")
+    door.guest.wait_for(_NO_BACKUP_DUE)  # which the revocation has made due
 
 
 def every_service_is_rated_two_or_lower(door: Door) -> None:
