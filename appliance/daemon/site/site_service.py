@@ -242,6 +242,11 @@ class SiteService:
         _journal.info("in step with the site")
         if replicas == 1:
             await asyncio.to_thread(delete_unused_data, data_folder(self._settings.config.store.path, 0))
+        # Before Python 3.13, a task group that fails leaves its task marked as cancelled. On Debian 12's
+        # Python, that task's next timeout would end it, and the door would never connect again.
+        await asyncio.create_task(self._work_until_cut(link, log))
+
+    async def _work_until_cut(self, link: Link, log: LogSharing) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_repeat(self._changed, lambda: self._keep_in_step(link)))
             tasks.create_task(_repeat(self._new_events, log.read))
