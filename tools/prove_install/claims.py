@@ -16,6 +16,7 @@ _SITE = "cat /etc/facelatch/facelatch.toml /var/lib/facelatch/keys/* | sha256sum
 _RELEASE = "readlink /opt/facelatch/current; cat /etc/systemd/system/facelatch.service"
 _READY = "systemctl -q is-active facelatch"
 _TIMEOUTS = "journalctl -u facelatch | grep 'Watchdog timeout' | wc -l"
+_CONNECTIONS = "journalctl -u facelatch | grep -c 'in step with the site'"
 _NO_BACKUP_DUE = "test ! -e /var/lib/facelatch/facelatch.backup-due"
 _STORE = "/var/lib/facelatch/facelatch.db"
 _CONFIG = "/etc/facelatch/facelatch.toml"
@@ -198,6 +199,9 @@ def a_second_door_learns_of_people_through_the_brokers_unit(door: Door) -> None:
     door.guest.run(f"{lab} site join /var/tmp/invitation")
     door.guest.run(f"systemd-run -u lab -E XDG_CACHE_HOME=/var/cache/facelatch {lab} serve")
     door.guest.wait_for(f"{lab} people | grep '{NAME}'")
+    connections = door.guest.run(_CONNECTIONS)
+    door.guest.run("systemctl stop facelatch-broker; sleep 10; systemctl start facelatch-broker")
+    door.guest.wait_for(f"test $({_CONNECTIONS}) -gt {connections}")
     door.opens()
     door.guest.run("systemctl stop lab; facelatch site revoke lab; rm -r /var/tmp/lab")
     door.guest.wait_for(_NO_BACKUP_DUE)  # which the revocation has made due
