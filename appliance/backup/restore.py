@@ -167,9 +167,10 @@ def restoration(path: Path, secret: str, folder: Path) -> Iterator[Restoration]:
 def delete_replaced_stores(config: Config, today: int) -> None:
     """A store that a restore has set aside holds faces, so it expires as a backup does."""
     store = config.store.path
+    names = {path.name for path in _files_of(store)}
     for path in store.parent.iterdir():
-        parts = re.fullmatch(rf"{re.escape(store.name)}(?:-wal|-shm)?\.before-\w+-day(\d+)\+*", path.name)
-        if parts and int(parts[1]) < today - config.backup.keep_days:
+        parts = re.fullmatch(r"(.+)\.before-\w+-day(\d+)\+*", path.name)
+        if parts and parts[1] in names and int(parts[2]) < today - config.backup.keep_days:
             path.unlink()
 
 

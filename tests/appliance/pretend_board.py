@@ -58,9 +58,8 @@ class Board:
         shutil.rmtree(self.stick, ignore_errors=True)
         wheels = (f"wheels/{name}-{version}-any.whl" for name in ("pip", "facelatch"))
         units = ("systemd/facelatch.service", f"systemd/facelatch-{version}.timer", "systemd/hardening.conf")
-        for name in {"install.py", "installer/command.py", *wheels, *units, *paths.BOARD_FILES, *more} - set(
-            without
-        ):
+        installer = ("install.py", "installer/command.py")
+        for name in {*installer, *wheels, *units, *paths.BOARD_FILES, *more} - set(without):
             (self.stick / name).parent.mkdir(parents=True, exist_ok=True)
             (self.stick / name).write_text(f"{name} of {version}")
         target = {"arch": platform.machine(), "python": "{}.{}".format(*sys.version_info)}

@@ -7,7 +7,6 @@ import pytest
 from tests.appliance.pretend_board import Board
 from tools import bundle
 from tools.installer import command, paths, releases
-from tools.installer.command import install
 from tools.installer.system import Refused
 
 DRIVER = ("wheels/pyrealsense2-2-any.whl", "libusb/libusb-1.0-0.deb")
@@ -61,7 +60,7 @@ def test_a_cameras_profile_without_the_driver_makes_no_site(board):
     paths.CONFIG.unlink()
     board.commands.clear()
     with pytest.raises(Refused, match="--realsense"):
-        install("none", None, ["camera-d415"], wait_s=1)
+        command.install("none", None, ["camera-d415"], wait_s=1)
     assert board.commands == []
 
 

@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 
 async def keep_tidy(settings: Settings, store_thread: StoreThread, shared: SharedChanges) -> None:
-    """Each minute: erase whoever is due, save the site's age, and delete replaced stores that are old."""
+    """Each minute: erase whoever is due, and save the site's age. Each hour: delete old replaced stores."""
 
     async def do(work: Callable[[Retention], T]) -> T:
         return await store_thread.do(lambda store: work(Retention(store, settings.config)))
@@ -54,11 +54,12 @@ async def keep_tidy(settings: Settings, store_thread: StoreThread, shared: Share
         return bool(await shared.commit(erase, use_reserve=bool(store_thread.fault)))
 
     for number in itertools.count():
+        is_hourly = number % _ROUNDS_AN_HOUR == 0
         with suppress(Refusal):
             if not await shared.find_site():
                 await do(Retention.refile_badges)
         with suppress(Refusal):
-            if number % _ROUNDS_AN_HOUR == 0:
+            if is_hourly:
                 ids = await store_thread.do(lambda store: store.people.ids_with_an_end())
                 for start in range(0, len(ids), _READ_AT_ONCE):
                     await do(
@@ -68,7 +69,7 @@ async def keep_tidy(settings: Settings, store_thread: StoreThread, shared: Share
                 pass
             await store_thread.do(lambda store: store.clock.save_if_stale())
         with suppress(Refusal, OSError):
-            if not settings.fault:
+            if is_hourly and not settings.fault:
                 today = await store_thread.do(lambda store: store.clock.age_days())
                 await asyncio.to_thread(delete_replaced_stores, settings.config, today)
         await asyncio.sleep(_ROUND_S)
